@@ -15,6 +15,8 @@ BuildRequires: gcc make clang bpftool pkgconf scdoc
 BuildRequires: libbpf-devel elfutils-libelf-devel zlib-devel libdrm-devel ncurses-devel
 BuildRequires: json-c-devel uthash-devel binutils-devel libmicrohttpd-devel libcsv-devel libyaml-devel
 BuildRequires: elfutils-devel libseccomp-devel sqlite-devel
+# It is loaded on demand, so rpm does not find it.
+Requires: libmicrohttpd.so.12()(64bit)
 Recommends: hwdata
 
 %description

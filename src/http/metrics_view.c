@@ -34,14 +34,14 @@ static void answer(struct server *server, const struct http_request *request)
 		if (!metrics->response)
 			metrics->response =
 				response_printed(PROMETHEUS_CONTENT_TYPE, print_metrics, metrics);
-		MHD_queue_response(request->connection, MHD_HTTP_OK, metrics->response);
+		mhd.queue_response(request->connection, MHD_HTTP_OK, metrics->response);
 	}
 }
 
 static void drop_response(struct metrics_view *metrics)
 {
 	if (metrics->response)
-		MHD_destroy_response(metrics->response);
+		mhd.destroy_response(metrics->response);
 	metrics->response = NULL;
 }
 

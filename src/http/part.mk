@@ -11,7 +11,6 @@ LEFT_OUT += $(filter-out src/http/absent.c,$(wildcard src/http/*.c))
 else
 LEFT_OUT += src/http/absent.c
 OPTIONAL_PARTS += http
-OPTIONAL_LIBS += $(shell $(PKG_CONFIG) --libs libmicrohttpd)
 $(BUILD)/src/http/%.o: C_OPTIONS += $(shell $(PKG_CONFIG) --cflags libmicrohttpd)
 $(BUILD)/src/http/assets.o: $(wildcard src/web/*) $(HTTP_CONFIG)
 ifneq ($(CHARTS),0)

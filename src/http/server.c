@@ -64,7 +64,7 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
 		cut_off(overdue);
 	client = *slot = xcalloc(1, sizeof(*client));
 	client->fd =
-		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+		mhd.get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 	client->deadline_ns = clock_now_ns() + SERVER_REQUEST_SECONDS * NS_PER_SECOND;
 	DL_APPEND(server->clients, client);
 }
@@ -77,7 +77,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 	struct server *server = context;
 	struct http_request request = { path, connection };
 	struct http_client *client =
-		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
+		mhd.get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
 			->socket_context;
 
 	(void)version, (void)body, (void)body_size;
@@ -98,7 +98,7 @@ static int server_input(struct view *view)
 	MHD_UNSIGNED_LONG_LONG wait_ms;
 	size_t count;
 
-	MHD_run(server->daemon);
+	mhd.run(server->daemon);
 	uint64_t now_ns = clock_now_ns();
 
 	for (struct http_client *client = server->clients; client; client = client->next)
@@ -109,7 +109,7 @@ static int server_input(struct view *view)
 
 	/* It has no timeouts of its own, but may have left work that no descriptor will announce.
 	 */
-	if (MHD_get_timeout(server->daemon, &wait_ms) == MHD_YES)
+	if (mhd.get_timeout(server->daemon, &wait_ms) == MHD_YES)
 		wake_ns = now_ns + wait_ms * NS_PER_MS;
 	/* Setting the timer also takes back its last expiry; 0 stops it. */
 	struct itimerspec timer = { .it_value = { wake_ns / NS_PER_SECOND,
@@ -129,18 +129,18 @@ bool server_open(struct server *server, const struct listen_address *address)
 {
 	server->view.input = server_input;
 	server->view.input_fd = server->timer_fd = server->listener.fd = -1;
-	if (!listener_open(&server->listener, address))
+	if (!mhd_load() || !listener_open(&server->listener, address))
 		return false;
 	server->view.input_fd = epoll_create1(EPOLL_CLOEXEC);
 	server->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
 	/* Its limit leaves room for the connections that are cut off and not closed yet. */
-	server->daemon = MHD_start_daemon(
+	server->daemon = mhd.start_daemon(
 		MHD_USE_EPOLL, 0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET,
 		server->listener.fd, MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
 		MHD_OPTION_CONNECTION_LIMIT, 2U * SERVER_MAX_CONNECTIONS,
 		MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)SERVER_REQUEST_BYTES, MHD_OPTION_END);
 	if (server->daemon && watch(server, server->timer_fd) &&
-	    watch(server, MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd))
+	    watch(server, mhd.get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd))
 		return true;
 	log_message("cannot serve on %s: %s", server->listener.name, strerror(errno));
 	return false;
@@ -149,7 +149,7 @@ bool server_open(struct server *server, const struct listen_address *address)
 void server_close(struct server *server)
 {
 	if (server->daemon)
-		MHD_stop_daemon(server->daemon); /* closes the listener */
+		mhd.stop_daemon(server->daemon); /* closes the listener */
 	else
 		file_close(&server->listener.fd);
 	file_close(&server->timer_fd);
@@ -158,18 +158,18 @@ void server_close(struct server *server)
 
 const char *request_header(const struct http_request *request, const char *name)
 {
-	return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
+	return mhd.lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
 }
 
 const char *request_argument(const struct http_request *request, const char *name)
 {
-	return MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
+	return mhd.lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
 }
 
 /* Each line of /proc/net/tcp is one end of a connection, with its addresses in hexadecimal. */
 double request_user(const struct http_request *request)
 {
-	int fd = MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+	int fd = mhd.get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
 			 ->connect_fd;
 	struct sockaddr_in near = { 0 }, far = { 0 };
 	socklen_t near_size = sizeof(near), far_size = sizeof(far);
@@ -214,13 +214,13 @@ struct MHD_Response *response_of_bytes(const char *type, const char *bytes, size
 		{ "Referrer-Policy", "no-referrer" },
 		{ "X-Content-Type-Options", "nosniff" },
 	};
-	struct MHD_Response *response = MHD_create_response_from_buffer(size, (void *)bytes, mode);
+	struct MHD_Response *response = mhd.create_response_from_buffer(size, (void *)bytes, mode);
 
 	if (!response)
 		out_of_memory();
-	MHD_add_response_header(response, "Content-Type", type);
+	mhd.add_response_header(response, "Content-Type", type);
 	for (size_t i = 0; i < ARRAY_SIZE(headers); i++)
-		MHD_add_response_header(response, headers[i][0], headers[i][1]);
+		mhd.add_response_header(response, headers[i][0], headers[i][1]);
 	return response;
 }
 
@@ -238,8 +238,8 @@ struct MHD_Response *response_printed(const char *type, void (*print)(FILE *, co
 void request_answer(const struct http_request *request, unsigned status,
 		    struct MHD_Response *response)
 {
-	MHD_queue_response(request->connection, status, response);
-	MHD_destroy_response(response);
+	mhd.queue_response(request->connection, status, response);
+	mhd.destroy_response(response);
 }
 
 void request_refuse(const struct http_request *request, unsigned status, const char *text)

@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include <microhttpd.h>
 #include <stdio.h>
 
+#include "http/library.h"
 #include "http/listener.h"
 
 #define SERVER_MAX_CONNECTIONS 64
@@ -40,7 +40,7 @@ const char *request_argument(const struct http_request *request, const char *nam
 /* Who owns the other end of a connection from 127.0.0.1. NAN if that cannot be told. */
 double request_user(const struct http_request *request);
 
-/* A response can be sent many times. Its connections keep it after MHD_destroy_response(). */
+/* A response can be sent many times. Its connections keep it after mhd.destroy_response(). */
 struct MHD_Response *response_of_bytes(const char *type, const char *bytes, size_t size,
 				       enum MHD_ResponseMemoryMode mode);
 struct MHD_Response *response_printed(const char *type, void (*print)(FILE *, const void *),

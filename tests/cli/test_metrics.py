@@ -4,6 +4,7 @@ import contextlib
 import os
 import select
 import socket
+import subprocess
 import time
 
 import pytest
@@ -217,3 +218,13 @@ def test_each_alert_fires_for_its_cause():
 
 def test_each_recording_rule_adds_up_the_machines():
     promtool("test", "rules", PACKAGING / "prometheus/rules_test.yml")
+
+
+def test_only_a_server_needs_its_library(machine, tmp_path):
+    (tmp_path / "libmicrohttpd.so.12").touch()
+    broken = {**os.environ, "LD_LIBRARY_PATH": str(tmp_path)}
+    subprocess.run(machine.command("--once"), env=broken, check=True, capture_output=True)
+    done = subprocess.run(machine.command("--listen", "127.0.0.1:0"), env=broken,
+                          capture_output=True, text=True, timeout=60)
+    assert done.returncode == 1
+    assert "serving HTTP needs libmicrohttpd" in done.stderr and "too short" in done.stderr
