@@ -24,7 +24,7 @@ def check_members(event: Event) -> None:
     # Times become nanoseconds in 64 bits.
     assert isinstance(event["ts"], int) and 0 <= event["ts"] * 1000 < 1 << 63, event
     if event["ph"] == "X":
-        assert event["dur"] >= 0, event
+        assert event["dur"] >= 1, event
     elif event["ph"] == "C":
         assert [type(value) in (int, float) for value in event["args"].values()] == [True], event
     elif event["ph"] in "be":

@@ -9,6 +9,9 @@
 #define FIRST_TID 20000000
 /* Tracks that were idle for this many snapshots are forgotten, and named again if they return. */
 #define TRACK_LIFE_SNAPSHOTS 1000
+/* A slice that ends this long before the last one of its track means that the clock was set back.
+ */
+#define CLOCK_STEP_US 1000
 
 void perfetto_forget_tracks(struct tracer *tracer, bool all)
 {
@@ -96,8 +99,10 @@ double perfetto_begin_slice(struct tracer *tracer, struct trace_track *track, co
 	double start_us = fmax(microseconds(from), track->busy_until);
 	double end_us = microseconds(to);
 
-	if (start_us > end_us)
+	if (start_us > end_us + CLOCK_STEP_US)
 		start_us = fmin(microseconds(from), end_us);
+	/* Perfetto stacks slices of no length, and binds their arrows to the topmost. */
+	end_us = fmax(end_us, start_us + 1);
 	track->busy_until = end_us;
 	perfetto_begin(tracer, 'X', track, name, start_us);
 	fprintf(tracer->out, ",\"dur\":%.0f,\"cat\":\"%s\"", end_us - start_us, category);

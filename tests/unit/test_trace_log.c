@@ -3,6 +3,7 @@
 #include "unit.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "model/query.h"
@@ -159,6 +160,35 @@ TEST(a_job_that_never_ran_has_no_run_time_and_no_slice)
 	assert_null(strstr(text, "\"job\":2"));
 }
 
+/* Perfetto would stack slices of no length, and bind all their arrows to the last. */
+TEST(jobs_that_take_no_time_get_slices_one_after_another)
+{
+	uint64_t now = clock_now_ns();
+	struct tracer *tracer = tracer_new();
+	char text[32768] = "";
+	FILE *out = fmemopen(text, sizeof(text), "w");
+	double last_us = 0;
+	int slices = 0;
+
+	read_game();
+	for (int i = 0; i < 3; i++)
+		send_job((struct traced_job){ .record = { .start_ns = now, .end_ns = now },
+					      .queued_ns = now,
+					      .written_ns = now });
+	take_lines((struct query){ 0 }, "");
+	trace_print(out, snapshot, tracer);
+	tracer_free(tracer);
+	fclose(out);
+	for (const char *at = text; (at = strstr(at + 1, "\"ph\":\"X\"")); slices++) {
+		double start_us = strtod(strstr(at, "\"ts\":") + strlen("\"ts\":"), NULL);
+
+		assert_true(start_us > last_us);
+		assert_int_equal(strtol(strstr(at, "\"dur\":") + strlen("\"dur\":"), NULL, 10), 1);
+		last_us = start_us;
+	}
+	assert_int_equal(slices, 3);
+}
+
 #define WITH_SOURCES(test) cmocka_unit_test_setup_teardown(test, open_sources, close_sources)
 
 int main(void)
@@ -168,6 +198,7 @@ int main(void)
 		WITH_SOURCES(a_line_waits_for_one_snapshot_at_most_and_none_overtakes_it),
 		WITH_SOURCES(a_process_that_is_gone_keeps_its_owner),
 		WITH_SOURCES(a_job_that_never_ran_has_no_run_time_and_no_slice),
+		WITH_SOURCES(jobs_that_take_no_time_get_slices_one_after_another),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
