@@ -29,13 +29,23 @@ static __always_inline u64 word_at(u64 address)
 
 #define OFFSET(type, member) bpf_core_field_offset(((type *)0)->member)
 
+/* Every key of a shared map comes through here, but for those of `jobs` and `buffers`. */
+static __always_inline int update(void *map, const void *key, const void *value, u64 flags)
+{
+	int error = bpf_map_update_elem(map, key, value, flags);
+
+	if (!error)
+		ADD(state.additions, 1);
+	return error;
+}
+
 static __always_inline void *find_or_add(void *map, const void *key)
 {
 	void *value = bpf_map_lookup_elem(map, key);
 
 	if (value)
 		return value;
-	bpf_map_update_elem(map, key, zero_value, BPF_NOEXIST);
+	update(map, key, zero_value, BPF_NOEXIST);
 	value = bpf_map_lookup_elem(map, key);
 	if (!value)
 		count_lost();
@@ -44,7 +54,7 @@ static __always_inline void *find_or_add(void *map, const void *key)
 
 static __always_inline void store(void *map, const void *key, const void *value)
 {
-	if (bpf_map_update_elem(map, key, value, BPF_ANY))
+	if (update(map, key, value, BPF_ANY))
 		count_lost();
 }
 

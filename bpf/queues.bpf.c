@@ -36,8 +36,7 @@ static __always_inline void add_queue(struct task_struct *task, u64 context, u32
 	if (!context && id >= process->queue_id_end)
 		process->queue_id_end = id + 1;
 	queue->seen_ns = bpf_ktime_get_ns();
-	int error = bpf_map_update_elem(&queues, &key, queue,
-					queue->predates_probes ? BPF_NOEXIST : BPF_ANY);
+	int error = update(&queues, &key, queue, queue->predates_probes ? BPF_NOEXIST : BPF_ANY);
 
 	if (error == -EEXIST)
 		return;

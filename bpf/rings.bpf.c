@@ -51,7 +51,7 @@ __noinline int claim_ring_slot(u32 device, u32 engine, u32 slot, u64 scheduler)
 {
 	struct ring_slot_key key = { device, engine, slot };
 
-	bpf_map_update_elem(&ring_slots, &key, &scheduler, BPF_NOEXIST);
+	update(&ring_slots, &key, &scheduler, BPF_NOEXIST);
 	u64 *holder = bpf_map_lookup_elem(&ring_slots, &key);
 
 	return holder && *holder == scheduler;

@@ -41,7 +41,7 @@ int seed_clients(struct bpf_iter__task_file *context)
 	else if (opener == holder.owner.tgid)
 		found.evidence = EVIDENCE_OPENED;
 	track_process(task);
-	bpf_map_update_elem(&clients, &holder.client, &found, BPF_NOEXIST);
+	update(&clients, &holder.client, &found, BPF_NOEXIST);
 	struct client_record *client = bpf_map_lookup_elem(&clients, &holder.client);
 
 	if (!client) {

@@ -58,6 +58,7 @@ struct probe_state {
 	__u64 snapshot_ns;	 /* the moment of the snapshot being taken; see engine_usage */
 	__u64 ioctls_watched_ns; /* when the ioctl probes were last attached */
 	__u64 lost;
+	__u64 additions; /* Counts the new keys of the maps whose keys user space keeps. */
 	__u64 lost_lines[TRACE_LOST]; /* of a trace */
 	__u64 seeded_gpus;     /* A bit for each GPU whose rings have been searched for old jobs. */
 	__u64 has_svm_events;  /* The `svm_events` map is not empty. */

@@ -41,7 +41,15 @@ enum map_operation {
 
 /* An entry of any map, on its way between the two sides. */
 struct map_entry {
+	__s64 error;
 	__u64 key[MAX_KEY_WORDS], value[MAX_VALUE_WORDS];
+};
+
+#define BATCH_ENTRIES 16
+
+struct map_batch {
+	__u64 count;
+	struct map_entry entries[BATCH_ENTRIES];
 };
 
 #define CHECK_SIZES(name, type, key_type, value_type, ...)                \

@@ -5,6 +5,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "source/bpf/iterator.h"
@@ -75,8 +76,10 @@ static void free_totals(struct totals *totals)
 
 void maps_close(struct probes *probes)
 {
-	for (int id = 0; id < MAP_COUNT; id++)
+	for (int id = 0; id < MAP_COUNT; id++) {
 		bpf_link__destroy(probes->dumps[id]);
+		free(probes->totals->known[id].keys);
+	}
 	free_totals(probes->totals);
 	free(probes->totals);
 	free(probes->named);
@@ -106,24 +109,54 @@ static bool access_map(const struct probes *probes, enum map_id id, enum map_ope
 		       const void *key, void *value)
 {
 	const struct bpf_map *map = map_of(probes, id);
-	struct map_entry *entry = &probes->object->bss->entry;
+	struct map_batch *batch = &probes->object->bss->batch;
+	struct map_entry *entry = batch->entries;
 
+	batch->count = 1;
 	memcpy(entry->key, key, bpf_map__key_size(map));
 	if (operation == MAP_ADD)
 		memcpy(entry->value, value, bpf_map__value_size(map));
-	int error = probes_run(probes->object->progs.access_map, id, operation);
+	int error = probes_run(probes->object->progs.access_map, id, operation) ?: entry->error;
 
 	if (operation == MAP_FIND && !error)
 		memcpy(value, entry->value, bpf_map__value_size(map));
-	if (operation == MAP_ADD && error && error != -EEXIST)
-		__atomic_add_fetch(&probes->state->lost, 1, __ATOMIC_RELAXED);
+	if (operation == MAP_ADD && error != -EEXIST)
+		__atomic_add_fetch(error ? &probes->state->lost : &probes->state->additions, 1,
+				   __ATOMIC_RELAXED);
 	return !error;
 }
 
-static bool has_key(const struct any_map *copy, const void *key)
+/* Reads the value of each key, and leaves out the keys that have none any more. */
+static void find_values(const struct probes *probes, enum map_id id, const void *keys, size_t count,
+			struct any_map *copy)
 {
-	for (size_t i = 0; i < copy->count; i++)
-		if (!memcmp(copy->keys + i * copy->key_size, key, copy->key_size))
+	struct map_batch *batch = &probes->object->bss->batch;
+
+	copy->count = 0;
+	copy->keys = xreallocarray(copy->keys, count ?: 1, copy->key_size);
+	copy->values = xreallocarray(copy->values, count ?: 1, copy->value_size);
+	for (size_t first = 0; first < count; first += BATCH_ENTRIES) {
+		batch->count = MIN(count - first, BATCH_ENTRIES);
+		for (size_t i = 0; i < batch->count; i++)
+			memcpy(batch->entries[i].key, keys + (first + i) * copy->key_size,
+			       copy->key_size);
+		if (probes_run(probes->object->progs.access_map, id, MAP_FIND))
+			continue;
+		for (struct map_entry *at = batch->entries; at < batch->entries + batch->count;
+		     at++) {
+			if (at->error)
+				continue;
+			memcpy(copy->keys + copy->count * copy->key_size, at->key, copy->key_size);
+			memcpy(copy->values + copy->count++ * copy->value_size, at->value,
+			       copy->value_size);
+		}
+	}
+}
+
+static bool has_key(const char *keys, size_t count, const void *key, size_t size)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!memcmp(keys + i * size, key, size))
 			return true;
 	return false;
 }
@@ -132,36 +165,56 @@ static bool has_key(const struct any_map *copy, const void *key)
 static bool read_by_keys(const struct probes *probes, enum map_id id, size_t most,
 			 struct any_map *copy)
 {
-	char entry[sizeof(struct map_entry)], *last = NULL;
+	char key[MAX_KEY_WORDS * sizeof(uint64_t)], *last = NULL, *keys = NULL;
+	size_t count = 0, size = copy->key_size, asked = 0;
 
-	for (copy->count = 0; !bpf_map_get_next_key(bpf_map__fd(map_of(probes, id)), last, entry);
-	     last = entry) {
-		if (!most--)
-			return false;
+	for (; !bpf_map_get_next_key(bpf_map__fd(map_of(probes, id)), last, key) && asked++ < most;
+	     last = key) {
 		/* The kernel starts over if the last key has been removed meanwhile. */
-		if (!has_key(copy, entry) &&
-		    access_map(probes, id, MAP_FIND, entry, entry + copy->key_size))
-			append_entry(copy, entry);
+		if (has_key(keys, count, key, size))
+			continue;
+		keys = xgrow(keys, count, size);
+		memcpy(keys + count++ * size, key, size);
 	}
-	return true;
+	find_values(probes, id, keys, count, copy);
+	free(keys);
+	return asked <= most;
 }
 
 /* An iterator is slow over empty buckets, and takes a descriptor, of which there may be none. */
+static void list_map(const struct probes *probes, enum map_id id, size_t last_count,
+		     struct any_map *copy)
+{
+	size_t most = bpf_map__max_entries(map_of(probes, id));
+	size_t few = ITERATOR_COST + most / BUCKETS_PER_ENTRY;
+
+	if (last_count <= few && read_by_keys(probes, id, few, copy))
+		return;
+	copy->count = 0;
+	if (iterate(probes->dumps[id], copy->key_size + copy->value_size, append_entry, copy))
+		read_by_keys(probes, id, most, copy);
+}
+
 static struct any_map read_map(const struct probes *probes, enum map_id id)
 {
 	const struct bpf_map *map = map_of(probes, id);
 	struct any_map copy = { .key_size = bpf_map__key_size(map),
 				.value_size = bpf_map__value_size(map) };
-	size_t few = ITERATOR_COST + bpf_map__max_entries(map) / BUCKETS_PER_ENTRY;
-	size_t *last_count = &probes->totals->last_counts[id];
+	struct known_keys *known = &probes->totals->known[id];
+	uint64_t additions = __atomic_load_n(&probes->state->additions, __ATOMIC_ACQUIRE);
+	/* These two get a key for each job or buffer, which the probes do not stop to count. */
+	bool is_counted = id != MAP_ID_jobs && id != MAP_ID_buffers;
 
-	if (*last_count > few || !read_by_keys(probes, id, few, &copy)) {
-		copy.count = 0;
-		if (iterate(probes->dumps[id], copy.key_size + copy.value_size, append_entry,
-			    &copy))
-			read_by_keys(probes, id, bpf_map__max_entries(map), &copy);
-	}
-	*last_count = copy.count;
+	if (known->keys && known->additions == additions)
+		find_values(probes, id, known->keys, known->count, &copy);
+	else
+		list_map(probes, id, known->count, &copy);
+	known->count = copy.count;
+	known->additions = additions;
+	if (is_counted)
+		known->keys = xreallocarray(known->keys, copy.count ?: 1, copy.key_size);
+	if (is_counted && copy.count)
+		memcpy(known->keys, copy.keys, copy.count * copy.key_size);
 	return copy;
 }
 

@@ -27,12 +27,19 @@ SHARED_MAPS(DECLARE_ACCESSORS)
 
 #define map_free(copy) (free((copy)->keys), free((copy)->values))
 
+/* A map's keys when it was last read. It has no others until probe_state.additions changes. */
+struct known_keys {
+	void *keys;
+	size_t count;
+	uint64_t additions;
+};
+
 /* The maps that every job changes. */
 struct totals {
 	struct rings_map rings;
 	struct usages_map usages;
 	struct histograms_map histograms;
-	size_t last_counts[MAP_COUNT]; /* How many entries each map had, of these and all others. */
+	struct known_keys known[MAP_COUNT]; /* These are of all the maps. */
 };
 
 int maps_open(struct probes *probes);
