@@ -199,7 +199,7 @@ static void free_collector(struct collector *collector)
 	free(collector);
 }
 
-/* Each ROCm process takes seven descriptors, and a node can have hundreds. */
+/* Each ROCm process takes eight descriptors, and a node can have hundreds. */
 static void raise_file_limit(void)
 {
 	struct rlimit limit;

@@ -116,5 +116,9 @@ int main(void)
 	page = getpagesize();
 	procfs_read_stat(proc, getpid(), &stat);
 	address_space_init(&space, proc, getpid(), stat.start_ticks);
-	return !address_space_open(&space) || cmocka_run_group_tests(tests, NULL, NULL);
+	if (!address_space_open(&space) || cmocka_run_group_tests(tests, NULL, NULL))
+		return 1;
+	/* This is what a kernel without PROCMAP_QUERY leaves. */
+	file_close(&space.maps);
+	return cmocka_run_group_tests(tests, NULL, NULL);
 }

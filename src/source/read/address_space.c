@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include "source/read/address_space.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "source/read/owner_file.h"
@@ -24,10 +27,19 @@
 #define GPU_READ_SLACK 64
 #define GPU_NODES "/dev/dri/"
 
+/* PROCMAP_QUERY came with Linux 6.11, and older headers lack it. */
+struct mapping_query {
+	uint64_t size, flags, address;
+	uint64_t start, end, rights, page_size, offset, inode;
+	uint32_t major, minor;
+	uint64_t unused[3];
+};
+#define QUERY_MAPPING _IOWR('f', 17, struct mapping_query)
+
 void address_space_init(struct address_space *space, int proc, int pid, uint64_t start_ticks)
 {
 	*space = (struct address_space){ .proc = proc, .pid = pid, .start_ticks = start_ticks };
-	space->thread = space->mem = space->pagemap = -1;
+	space->thread = space->mem = space->pagemap = space->maps = -1;
 }
 
 /* Only /proc/TID has map_files, and /proc/PID/task/TID does not. */
@@ -64,6 +76,7 @@ bool address_space_open(struct address_space *space)
 		space->thread = open_living_thread(space->proc, process);
 		space->pagemap = file_open(space->thread, "pagemap");
 		space->mem = file_open(space->thread, "mem");
+		space->maps = file_open(space->thread, "maps");
 	}
 	file_close(&process);
 	if (space->mem < 0 || space->pagemap < 0)
@@ -75,6 +88,7 @@ void address_space_close(struct address_space *space)
 {
 	file_close(&space->mem);
 	file_close(&space->pagemap);
+	file_close(&space->maps);
 	file_close(&space->thread);
 	memset(space->remembered, 0, sizeof(space->remembered));
 	space->checked_count = 0;
@@ -125,6 +139,31 @@ static bool is_still_gpu(const struct address_space *space, const struct mapping
 	return length > 0 && memmem(target, length, GPU_NODES, strlen(GPU_NODES));
 }
 
+/* It costs a fraction of the other ways to tell. A file is not told from a GPU's node. */
+static bool query_mapping(struct address_space *space, uint64_t address, struct mapping *mapping)
+{
+	struct mapping_query query = { sizeof(query), .address = address };
+
+	if (space->maps < 0)
+		return false;
+	if (ioctl(space->maps, QUERY_MAPPING, &query)) {
+		if (errno == ENOTTY)
+			file_close(&space->maps);
+		return false;
+	}
+	*mapping = (struct mapping){ query.start, query.end, query.offset,
+				     .device = makedev(query.major, query.minor),
+				     .inode = query.inode };
+	mapping->backing = mapping->device || mapping->inode ? BACKING_FILE : BACKING_ANONYMOUS;
+	return true;
+}
+
+static bool is_same_mapping(const struct mapping *a, const struct mapping *b)
+{
+	return a->start == b->start && a->end == b->end && a->device == b->device &&
+	       a->inode == b->inode;
+}
+
 /* The line is "START-END RIGHTS OFFSET MAJOR:MINOR INODE PATH". */
 bool address_space_parse_line(char *text, struct maps_line *line)
 {
@@ -136,8 +175,11 @@ bool address_space_parse_line(char *text, struct maps_line *line)
 		return false;
 	line->is_readable = text[1] == 'r';
 	mapping->offset = strtoull(text + strlen(" rwxp"), &text, 16);
-	text += strspn(text, " ");
-	if (!strncmp(text, "00:00 0", strlen("00:00 0")))
+	unsigned int major = strtoul(text, &text, 16), minor = strtoul(text + !!*text, &text, 16);
+
+	mapping->device = makedev(major, minor);
+	mapping->inode = strtoull(text, &text, 10);
+	if (!mapping->device && !mapping->inode)
 		mapping->backing = BACKING_ANONYMOUS;
 	else
 		mapping->backing = strstr(text, GPU_NODES) ? BACKING_GPU : BACKING_FILE;
@@ -181,8 +223,11 @@ static bool look_up(struct address_space *space, uint64_t address, size_t size,
 {
 	uint64_t page = getpagesize(), start = address / page * page;
 	struct mapping *known = remembered_at(space, address);
+	bool is_told = query_mapping(space, address, mapping);
 
-	if (known && is_still_gpu(space, known)) {
+	if (is_told && mapping->backing == BACKING_ANONYMOUS)
+		return true;
+	if (known && (is_told ? is_same_mapping(mapping, known) : is_still_gpu(space, known))) {
 		*mapping = *known;
 		return true;
 	}

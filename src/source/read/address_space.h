@@ -24,6 +24,7 @@ enum backing {
 struct mapping {
 	uint64_t start, end, offset;
 	enum backing backing;
+	uint64_t device, inode; /* These are of its file. */
 };
 
 /* A line of /proc/PID/maps. */
@@ -41,6 +42,7 @@ struct address_space {
 	uint64_t start_ticks;
 	int thread; /* /proc/TID of a living thread, since the leader may end before the rest. */
 	int mem, pagemap;
+	int maps; /* It is closed if the kernel takes no questions about single mappings. */
 	struct mapping remembered[REMEMBERED_MAPPINGS]; /* They are those of GPU buffers. */
 	unsigned int oldest;
 	/* What has been found safe to read since address_space_begin_sample(). */
