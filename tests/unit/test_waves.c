@@ -18,6 +18,7 @@ static void start(void)
 	question.pid = 100;
 	question.now_ns = NS_PER_SECOND;
 	question.is_evicted = false;
+	guard_note_calibration(device.guard, 0, true);
 }
 
 /* Over a second of samples. */
@@ -84,6 +85,23 @@ TEST(a_calibration_that_fails_is_put_off_for_longer_each_time)
 	assert_int_equal(reads_to_answer(WAVES_SOME, false), 100);
 }
 
+TEST(a_crowd_whose_calibrations_fail_shares_one_pause)
+{
+	int reads = 0;
+
+	start();
+	question.pid = 101;
+	for (int process = 0; process < 60; process++) {
+		waves = (struct wave_count){ 0 };
+		reads += reads_to_answer(WAVES_UNKNOWN, true);
+	}
+	assert_in_range(reads, 60 / 8, 20);
+	question.pid = 100;
+	waves = (struct wave_count){ 0 };
+	question.now_ns += 8 * NS_PER_SECOND;
+	assert_int_equal(reads_to_answer(WAVES_SOME, true), 100);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -92,6 +110,7 @@ int main(void)
 		RUN(an_answer_that_tells_nothing_is_seldom_asked_for_again),
 		RUN(calibration_needs_all_other_queues_idle),
 		RUN(a_calibration_that_fails_is_put_off_for_longer_each_time),
+		RUN(a_crowd_whose_calibrations_fail_shares_one_pause),
 	};
 
 	struct sysroot root;

@@ -83,14 +83,19 @@ enum waves waves_ask(void *context, bool to_calibrate)
 {
 	const struct wave_question *question = context;
 	struct wave_count *waves = question->waves;
+	struct guard *guard = question->device->guard;
 	enum ambiguity ambiguity = highest_ambiguity(question);
+	bool is_put_off = question->now_ns < waves->calibrate_ns ||
+			  !guard_may_calibrate(guard, question->now_ns);
 
-	if (question->is_evicted || (to_calibrate && question->now_ns < waves->calibrate_ns) ||
+	if (question->is_evicted || (to_calibrate && is_put_off) ||
 	    ambiguity >= (to_calibrate ? OTHER_QUEUE_UNLIKELY : OTHER_QUEUE_CERTAIN))
 		return WAVES_UNKNOWN;
 	if (waves->read_ns != question->now_ns && (answer_for(waves, ambiguity) != WAVES_UNKNOWN ||
 						   question->now_ns >= waves->read_ns + PAUSE_NS))
 		read_count(question);
+	if (to_calibrate)
+		guard_note_calibration(guard, question->now_ns, waves->answer == WAVES_SOME);
 	if (to_calibrate && waves->answer != WAVES_SOME)
 		put_off_calibration(waves, question->now_ns);
 	return answer_for(waves, ambiguity);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "source/read/kept_file.h"
 
@@ -12,6 +13,9 @@
 /* The driver forbids GFXOFF for 100 ms after a register read. Half of that is the margin. */
 #define POWERED_NS (50 * NS_PER_MS)
 #define SDMA_PERIOD_NS (5 * NS_PER_SECOND)
+/* With more processes than VMIDs most calibrations find nothing, however many are tried. */
+#define FIRST_CALIBRATION_PAUSE_NS (10 * NS_PER_MS)
+#define LAST_CALIBRATION_PAUSE_NS (8 * NS_PER_SECOND)
 
 enum reset_state {
 	RESET_NONE,
@@ -25,7 +29,7 @@ struct guard {
 	char *path;
 	struct guard_facts facts;
 	atomic_bool is_virtual_function, is_resetting;
-	_Atomic uint64_t answered_ns, sampled_ns;
+	_Atomic uint64_t answered_ns, sampled_ns, calibrate_ns, calibration_pause_ns;
 	atomic_bool is_asking; /* Whoever sets this may use the file. */
 	struct kept_file reset_file;
 };
@@ -151,4 +155,18 @@ bool guard_is_virtual_function(const struct guard *guard)
 void guard_note_sample(struct guard *guard, uint64_t began_ns)
 {
 	guard->sampled_ns = began_ns;
+}
+
+bool guard_may_calibrate(const struct guard *guard, uint64_t now_ns)
+{
+	return guard && now_ns >= guard->calibrate_ns;
+}
+
+void guard_note_calibration(struct guard *guard, uint64_t now_ns, bool has_waves)
+{
+	uint64_t pause_ns = 2 * guard->calibration_pause_ns ?: FIRST_CALIBRATION_PAUSE_NS;
+
+	pause_ns = has_waves ? 0 : MIN(pause_ns, LAST_CALIBRATION_PAUSE_NS);
+	guard->calibration_pause_ns = pause_ns;
+	guard->calibrate_ns = has_waves ? 0 : now_ns + pause_ns;
 }
