@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: MIT
 #include "source/state/changes.h"
 
+#include <math.h>
+
 #include "source/state/usage.h"
 
 /* A probe fires before the driver has done the thing. */
 #define SETTLING_NS (500 * NS_PER_MS)
 /* No probe sees some things, such as the close of a shared descriptor, and a probe can miss. */
 #define RECHECK_NS (5 * NS_PER_SECOND)
+/* With more processes than this, they take turns, and each waits longer. */
+#define FEW_PROCESSES 8.0
+#define LONGEST_RECHECK_NS (30.0 * NS_PER_SECOND)
 
 #define SEES_CHANGES                                                                              \
 	(FEATURE_BUSY | FEATURE_HOLDERS | FEATURE_CLIENTS | FEATURE_PEAK | FEATURE_BUFFER_LINKS | \
@@ -33,6 +38,13 @@ void changes_poll(struct tracker *tracker)
 	}
 }
 
+bool changes_recheck_is_due(const struct tracker *tracker, uint64_t age_ns, uint64_t period_ns)
+{
+	double stretch = HASH_COUNT(tracker->processes) / FEW_PROCESSES;
+
+	return age_ns >= fmin(period_ns * fmax(stretch, 1), LONGEST_RECHECK_NS);
+}
+
 bool changes_call_for_read(const struct tracker *tracker, const struct process *process,
 			   uint64_t now_ns)
 {
@@ -51,5 +63,5 @@ bool changes_call_for_read(const struct tracker *tracker, const struct process *
 	       !probes_have(tracker->probes, SEES_CHANGES) ||
 	       changes->read_ns < changes->changed_ns + SETTLING_NS ||
 	       changes->read_ns < tracker->changed_ns + SETTLING_NS ||
-	       now_ns - changes->read_ns >= RECHECK_NS;
+	       changes_recheck_is_due(tracker, now_ns - changes->read_ns, RECHECK_NS);
 }

@@ -80,8 +80,9 @@ static void submit(const struct tracker *tracker, struct process *process,
 	struct process_request request = {
 		.in_proc = process->in_proc,
 		.in_kfd = process->has_host_pid,
-		.identity =
-			!process->identity_ns || now - process->identity_ns >= IDENTITY_PERIOD_NS,
+		.identity = !process->identity_ns ||
+			    changes_recheck_is_due(tracker, now - process->identity_ns,
+						   IDENTITY_PERIOD_NS),
 		.ranks = true,
 		.fd_search = process->wants_fds && !process->has_found_fds,
 		.kfd_listing = reads_driver,
