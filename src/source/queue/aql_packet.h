@@ -74,19 +74,22 @@ static inline bool aql_is_dispatch(const struct aql_packet *packet)
 	return packet->type == AQL_DISPATCH || aql_is_cluster_dispatch(packet);
 }
 
-static inline struct dispatch aql_dispatch_of(const struct aql_packet *packet)
+static inline void aql_read_dispatch(const struct aql_packet *packet, struct dispatch *dispatch)
 {
+	dispatch->kernel_object = packet->kernel_object;
+	dispatch->workgroup[0] = packet->workgroup_x;
+	dispatch->workgroup[1] = packet->workgroup_y;
+	dispatch->workgroup[2] = packet->workgroup_z;
+	dispatch->lds_bytes = packet->lds_bytes;
+	dispatch->scratch_bytes = packet->scratch_bytes;
+	dispatch->grid[0] = packet->grid[0];
+	dispatch->grid[1] = packet->grid[1];
+	dispatch->grid[2] = packet->grid[2];
+	if (!aql_is_cluster_dispatch(packet))
+		return;
 	const uint64_t clusters[] = { packet->clusters.count_x, packet->clusters.count_y,
 				      packet->clusters.count_z };
-	struct dispatch dispatch = {
-		packet->kernel_object,
-		{ packet->grid[0], packet->grid[1], packet->grid[2] },
-		{ packet->workgroup_x, packet->workgroup_y, packet->workgroup_z },
-		packet->lds_bytes,
-		packet->scratch_bytes,
-	};
 
-	for (int i = 0; i < 3 && aql_is_cluster_dispatch(packet); i++)
-		dispatch.grid[i] = clusters[i] * packet->clusters.size[i] * dispatch.workgroup[i];
-	return dispatch;
+	for (int i = 0; i < 3; i++)
+		dispatch->grid[i] = clusters[i] * packet->clusters.size[i] * dispatch->workgroup[i];
 }

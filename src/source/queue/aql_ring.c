@@ -61,12 +61,10 @@ static bool is_sure(const struct aql_slot *slot)
 /* It leaves out the first four bytes, which the producer writes last and the firmware wipes. */
 static uint16_t digest_of(const struct aql_packet *packet)
 {
-	uint64_t words[AQL_PACKET_BYTES / sizeof(uint64_t)];
-
-	memcpy(words, packet, sizeof(words));
-	uint64_t sum = (packet->workgroup_x | (uint64_t)packet->workgroup_y << 16) + 3 * words[1] +
-		       5 * words[2] + 9 * words[3] + 17 * words[4] + 33 * words[5] + 65 * words[6] +
-		       129 * words[7];
+	const uint64_t *words = packet->dependencies;
+	uint64_t sum = (packet->workgroup_x | (uint64_t)packet->workgroup_y << 16) + 3 * words[0] +
+		       5 * words[1] + 9 * words[2] + 17 * words[3] + 33 * words[4] +
+		       65 * packet->cluster_dependency + 129 * packet->completion_signal;
 
 	return sum * 0x9e3779b97f4a7c15 >> 48 ?: 1;
 }
@@ -90,26 +88,34 @@ static void flush(struct pass *pass)
 	pass->batched = 0;
 }
 
-/* This is the packet at `done`. */
-static void finish(struct pass *pass, const struct aql_packet *packet)
+/* These are the packets from `done` on. */
+static void finish(struct pass *pass, const struct aql_packet *packets, size_t count)
 {
 	struct aql_ring *ring = pass->ring;
-	uint64_t index = ring->done++;
-	bool is_past = index < ring->past_end;
+	uint64_t first = ring->done, past = MIN(MAX(ring->past_end, first) - first, count);
+	uint16_t *digests = ring->digests;
+	uint64_t slot_mask = ring->slots - 1,
+		 ran_ns = ring->running.last_ns - ring->running.first_ns;
 
-	ring->recent[index % AQL_RECENT_PACKETS] = *packet;
-	if (ring->digests)
-		ring->digests[index & (ring->slots - 1)] = digest_of(packet);
-	*(is_past ? &pass->harvest->past_packets : &pass->harvest->packets) += 1;
-	if (ring->only_head || !aql_is_dispatch(packet))
-		return;
-	pass->batch[pass->batched++] = (struct finished_dispatch){
-		aql_dispatch_of(packet), index,
-		ring->running.index == index ? ring->running.last_ns - ring->running.first_ns : 0,
-		is_past
-	};
-	if (pass->batched == BATCH_DISPATCHES)
-		flush(pass);
+	ring->done += count;
+	pass->harvest->past_packets += past;
+	pass->harvest->packets += count - past;
+	for (size_t i = count - MIN(count, AQL_RECENT_PACKETS); i < count; i++)
+		ring->recent[(first + i) % AQL_RECENT_PACKETS] = packets[i];
+	for (size_t i = 0; digests && i < count; i++)
+		digests[(first + i) & slot_mask] = digest_of(&packets[i]);
+	for (size_t i = 0; !ring->only_head && i < count; i++) {
+		if (!aql_is_dispatch(&packets[i]))
+			continue;
+		struct finished_dispatch *finished = &pass->batch[pass->batched++];
+
+		aql_read_dispatch(&packets[i], &finished->dispatch);
+		finished->index = first + i;
+		finished->least_ns = ring->running.index == first + i ? ran_ns : 0;
+		finished->is_past = i < past;
+		if (pass->batched == BATCH_DISPATCHES)
+			flush(pass);
+	}
 }
 
 static void miss_until(struct pass *pass, uint64_t end)
@@ -142,7 +148,7 @@ static void retire(struct pass *pass, uint64_t end, enum slot_state least)
 
 		ring->unsure -= !is_sure(slot);
 		if (slot->state >= least)
-			finish(pass, &slot->packet);
+			finish(pass, &slot->packet, 1);
 		else
 			miss_until(pass, ring->done + 1);
 	}
@@ -233,14 +239,15 @@ static bool fetch(struct pass *pass, uint64_t from, uint64_t to)
 		give_up(pass, oldest);
 	pass->fresh_from = MAX(from, oldest);
 	pass->fresh_to = MIN(to, MAX(view->write_index, view->read_index));
-	for (uint64_t i = pass->fresh_from; i < pass->fresh_to; i++) {
-		if (i < pass->read_index && i == ring->done && i == ring->next) {
-			ring->next++;
-			finish(pass, &packets[i - from]);
-		} else {
-			keep(ring, i, &packets[i - from], i < passed);
-		}
+	uint64_t i = pass->fresh_from, over = MIN(pass->fresh_to, pass->read_index);
+
+	/* With nothing kept before them, the packets that are over need not be kept either. */
+	if (i < over && i == ring->done && i == ring->next) {
+		finish(pass, &packets[i - from], over - i);
+		i = ring->next = over;
 	}
+	for (; i < pass->fresh_to; i++)
+		keep(ring, i, &packets[i - from], i < passed);
 	return pass->fresh_to > from;
 }
 

@@ -19,18 +19,27 @@
 #define USUAL_ARCHIVE_BYTES (64 * KIB)
 #define LARGE_ARCHIVE_BYTES (16 * MIB)
 #define DESCRIPTOR_BYTES 64
+#define FIRST_CACHE_SLOTS 16
+
+static void size_cache(struct kernels *kernels, size_t slots)
+{
+	free(kernels->cache);
+	kernels->cache = xcalloc(slots, sizeof(struct kernel *));
+	kernels->cache_slots = slots;
+}
 
 void kernels_open(struct kernels *kernels, const struct address_space *unopened,
 		  struct hints *hints, bool keeps_all)
 {
 	*kernels = (struct kernels){ .naming = naming_new(unopened, hints) };
+	size_cache(kernels, FIRST_CACHE_SLOTS);
 	kernels->naming->archive.most_name_bytes =
 		keeps_all ? LARGE_ARCHIVE_BYTES : USUAL_ARCHIVE_BYTES;
 }
 
 static struct kernel **cache_slot(struct kernels *kernels, uint64_t kernel_object)
 {
-	return &kernels->cache[kernel_object / DESCRIPTOR_BYTES % KERNEL_CACHE_SLOTS];
+	return &kernels->cache[kernel_object / DESCRIPTOR_BYTES & (kernels->cache_slots - 1)];
 }
 
 static void unlist(struct kernels *kernels, struct kernel *kernel)
@@ -50,6 +59,7 @@ void kernels_close(struct kernels *kernels)
 {
 	hash_each(kernels->table, kernel)
 		remove_kernel(kernels, kernel);
+	free(kernels->cache);
 	last_objects_free(kernels->last_objects, kernels->last_count);
 	work_release(&kernels->naming->work);
 }
@@ -78,22 +88,29 @@ static void remove_least_used(struct kernels *kernels)
 	free(sorted);
 }
 
-static struct kernel *note_use(struct kernels *kernels, uint32_t device, struct guard *guard,
-			       const struct dispatch *dispatch)
+static struct kernel *find_or_add(struct kernels *kernels, uint64_t kernel_object)
 {
-	struct kernel **cached = cache_slot(kernels, dispatch->kernel_object);
-	struct kernel *kernel = *cached;
+	struct kernel *kernel = hash_find(kernels->table, &kernel_object);
 
-	if (!kernel || kernel->key != dispatch->kernel_object)
-		kernel = hash_find(kernels->table, &dispatch->kernel_object);
 	if (!kernel) {
 		if (HASH_COUNT(kernels->table) >= MAX_KERNELS)
 			remove_least_used(kernels);
 		kernel = xcalloc(1, sizeof(*kernel));
-		kernel->key = dispatch->kernel_object;
+		kernel->key = kernel_object;
 		hash_add(kernels->table, kernel);
 	}
-	*cached = kernel;
+	if (HASH_COUNT(kernels->table) > kernels->cache_slots / 2)
+		size_cache(kernels, 2 * kernels->cache_slots);
+	return *cache_slot(kernels, kernel_object) = kernel;
+}
+
+static inline struct kernel *note_use(struct kernels *kernels, uint32_t device, struct guard *guard,
+				      const struct dispatch *dispatch)
+{
+	struct kernel *kernel = *cache_slot(kernels, dispatch->kernel_object);
+
+	if (!kernel || kernel->key != dispatch->kernel_object)
+		kernel = find_or_add(kernels, dispatch->kernel_object);
 	kernel->device = device;
 	kernel->guard = guard;
 	kernel->dispatch = *dispatch;

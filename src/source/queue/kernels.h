@@ -10,7 +10,6 @@
 #include "util/hash.h"
 
 #define MAX_KERNELS 16384
-#define KERNEL_CACHE_SLOTS 64
 
 struct kernel {
 	uint64_t key; /* kernel_object; a serial number once other code has taken that address */
@@ -30,7 +29,8 @@ struct kernel {
 
 struct kernels {
 	struct kernel *table;
-	struct kernel *cache[KERNEL_CACHE_SLOTS];
+	struct kernel **cache; /* By the low bits of the address. It grows with the table. */
+	size_t cache_slots;
 	struct naming *naming;
 	struct last_object *last_objects;
 	size_t last_count;

@@ -175,7 +175,7 @@ static bool blocks(const struct look *look, const struct aql_packet *packet)
 
 static enum activity running(const struct look *look, const struct aql_packet *packet)
 {
-	look->progress->running = aql_dispatch_of(packet);
+	aql_read_dispatch(packet, &look->progress->running);
 	return ACTIVITY_BUSY;
 }
 
