@@ -21,13 +21,18 @@
 #define COMPUTING_NS (60 * NS_PER_MS)
 /* A worker that spins in the driver looks runnable, so one item may take only this long. */
 #define SPINNING_NS (250 * NS_PER_MS)
+/* An item that has only just begun says nothing about its worker. */
+#define QUICK_NS NS_PER_MS
+/* A fast ring passes the items that have waited less than this, and so starves none. */
+#define HEAD_START_NS (100 * NS_PER_MS)
 #define RETIRE_NS (3 * NS_PER_SECOND)
 #define NEVER UINT64_MAX
 
 /* A blocked item keeps its worker, so a cap is how many may block before the rest must wait. */
 static const unsigned int caps[] = {
-	[WORK_SENSORS] = 128, [WORK_REGISTERS] = 64, [WORK_PROCESSES] = 1024, [WORK_QUEUES] = 256,
-	[WORK_SYMBOLS] = 64,  [WORK_STACKS] = 128,   [WORK_USERS] = 8,	      [WORK_OUTPUT] = 16,
+	[WORK_SENSORS] = 128, [WORK_REGISTERS] = 64, [WORK_PROCESSES] = 1024,
+	[WORK_QUEUES] = 256,  [WORK_RINGS] = 256,    [WORK_SYMBOLS] = 64,
+	[WORK_STACKS] = 128,  [WORK_USERS] = 8,	     [WORK_OUTPUT] = 16,
 };
 _Static_assert(ARRAY_SIZE(caps) == WORK_CLASS_COUNT, "a cap for each class");
 
@@ -70,6 +75,16 @@ static struct work *next_work(void)
 			first = work;
 	}
 	return first;
+}
+
+/* `first` is due, and was so before all others. */
+static struct work *most_pressing(struct work *first, uint64_t now)
+{
+	struct work *ring = queue.waiting[WORK_RINGS];
+	bool passes = ring && ring->due_ns <= now && ring->due_ns < first->due_ns + HEAD_START_NS &&
+		      queue.running[WORK_RINGS] < caps[WORK_RINGS];
+
+	return passes ? ring : first;
 }
 
 /* The manager sleeps on a timer that the workers keep pushing back, so it costs no wake-ups. */
@@ -131,9 +146,10 @@ static long count_sleeps(void)
 static bool run_work(struct worker *worker, struct work *work, uint64_t now)
 {
 	bool has_company = queue.unblocked > 1;
+	enum work_class class = work->class;
 
-	DL_DELETE(queue.waiting[work->class], work);
-	queue.running[work->class]++;
+	DL_DELETE(queue.waiting[class], work);
+	queue.running[class]++;
 	work->state = WORK_RUNNING;
 	work->due_ns = NEVER;
 	worker->began_ns = now;
@@ -147,7 +163,7 @@ static bool run_work(struct worker *worker, struct work *work, uint64_t now)
 	/* A wait for the lock is not to look like a blocked item. */
 	worker->began_ns = 0;
 	pthread_mutex_lock(&queue.lock);
-	queue.running[work->class]--;
+	queue.running[class]--;
 	queue.unblocked += worker->is_blocked;
 	worker->is_blocked = false;
 	work->state = WORK_IDLE;
@@ -218,7 +234,7 @@ static void *work_until_retired(void *argument)
 		uint64_t now = clock_now_ns();
 
 		if (work && work->due_ns <= now) {
-			if (!run_work(worker, work, now))
+			if (!run_work(worker, most_pressing(work, now), now))
 				continue;
 			work = next_work();
 		}
@@ -265,7 +281,7 @@ static bool seems_blocked(const struct worker *worker, uint64_t now)
 	uint64_t began_ns = worker->began_ns;
 	char stat[64];
 
-	if (!began_ns)
+	if (!began_ns || began_ns + QUICK_NS > now)
 		return false;
 	file_read(AT_FDCWD, stat, sizeof(stat), "/proc/self/task/%d/stat", worker->tid);
 	return worker->began_ns && (!strstr(stat, ") R ") || now - began_ns > SPINNING_NS);

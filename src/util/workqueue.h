@@ -17,6 +17,7 @@ enum work_class {
 	WORK_REGISTERS, /* GRBM samples */
 	WORK_PROCESSES, /* /proc, fdinfo and KFD's sysfs */
 	WORK_QUEUES,	/* samples of a process's queues */
+	WORK_RINGS,	/* the same while a ring fills fast; these pass other items that are due */
 	WORK_SYMBOLS,	/* kernel names, from a process's memory and files */
 	WORK_STACKS,	/* a process's stacks, for which an unwinder is asked */
 	WORK_USERS,	/* user names, which may come from a directory server */
@@ -36,7 +37,7 @@ enum work_state {
 };
 
 struct work {
-	enum work_class class;
+	enum work_class class; /* `run` may change it. */
 	/* Runs on a worker, never twice at once. Returns WORK_DONE, or when to run again. */
 	uint64_t (*run)(struct work *work);
 	/* Frees the item, on any thread. */

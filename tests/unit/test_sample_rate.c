@@ -92,6 +92,39 @@ TEST(long_kernels_are_sampled_less_only_while_another_waits)
 	assert_near(rate_for_kernels(40 * NS_PER_MS, true), 10, 0.5);
 }
 
+/* The samples of its own in a second, beside those of the snapshots. */
+static double rate_beside_snapshots(uint64_t kernel_ns, uint64_t interval_ns,
+				    bool wants_top_kernels)
+{
+	uint64_t now = 0, samples = 0;
+	struct sample_rate rate;
+
+	sample_rate_start(&rate, now);
+	rate.wants_top_kernels = wants_top_kernels;
+	rate.snapshot_period_ns = interval_ns;
+	while (now < 10 * WINDOW_NS) {
+		uint64_t before = now, snapshot = (now / interval_ns + 1) * interval_ns;
+		uint64_t tick = sample_rate_next_ns(&rate, now, true);
+
+		now = tick < snapshot ? tick : snapshot;
+		/* The waiting kernel covers each gap, so the queue cannot run empty unseen. */
+		assert_true(now - before <= kernel_ns || kernel_ns < NS_PER_SECOND);
+		sample_rate_note(&rate, now,
+				 (now + 1234567) / kernel_ns != (before + 1234567) / kernel_ns,
+				 false);
+		samples += now > WINDOW_NS && now == tick;
+	}
+	return (double)samples * NS_PER_SECOND / (9 * WINDOW_NS);
+}
+
+TEST(a_snapshot_for_each_kernel_stands_for_one_of_its_samples)
+{
+	assert_near(rate_beside_snapshots(NS_PER_SECOND, NS_PER_SECOND, false), 1.25, 0.2);
+	assert_near(rate_beside_snapshots(NS_PER_SECOND, NS_PER_SECOND, true), 2.5, 0.3);
+	assert_near(rate_beside_snapshots(NS_PER_SECOND, 2 * NS_PER_SECOND, false), 2.5, 0.3);
+	assert_near(rate_beside_snapshots(40 * NS_PER_MS, NS_PER_SECOND, false), 5, 0.5);
+}
+
 TEST(a_lull_slows_it_further_but_never_stops_it)
 {
 	uint64_t now = 3600 * NS_PER_SECOND;
@@ -123,6 +156,7 @@ int main(void)
 		RUN(the_estimate_is_within_five_points_whatever_the_rhythm),
 		RUN(steady_work_is_sampled_slowly_though_packets_move),
 		RUN(long_kernels_are_sampled_less_only_while_another_waits),
+		RUN(a_snapshot_for_each_kernel_stands_for_one_of_its_samples),
 		RUN(a_slow_sampler_wakes_only_when_a_fast_one_does),
 		RUN(a_lull_slows_it_further_but_never_stops_it),
 	};

@@ -177,11 +177,36 @@ TEST(an_item_that_is_added_again_while_it_runs_is_waited_for_twice)
 	work_release(&item->work);
 }
 
+/* Runs a ring's item that is due `later_ms` after a sensor's, and says whether it came first. */
+static bool ring_passes(int later_ms)
+{
+	struct item *sensor = new_item(WORK_SENSORS, false), *ring = new_item(WORK_RINGS, false);
+	struct work_batch batch = { 0 };
+
+	/* Nothing runs before the batch is waited for. */
+	work_batch_add(&batch, &sensor->work);
+	usleep(later_ms * 1000);
+	work_batch_add(&batch, &ring->work);
+	assert_true(work_batch_wait(&batch, clock_now_ns() + HUNG_NS));
+	bool passes = ring->place < sensor->place;
+
+	work_release(&sensor->work);
+	work_release(&ring->work);
+	return passes;
+}
+
+TEST(a_fast_ring_passes_other_items_unless_they_have_waited_long)
+{
+	await(ring_passes(0));
+	assert_false(ring_passes(150));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		RUN(items_run_in_the_order_of_their_due_times_and_never_early),
 		RUN(an_item_runs_again_for_as_long_as_it_asks_to),
+		RUN(a_fast_ring_passes_other_items_unless_they_have_waited_long),
 		RUN(a_batch_ends_at_its_deadline_with_all_that_did_not_block),
 		RUN(a_class_at_its_cap_starves_no_other),
 		RUN(an_item_that_is_added_again_while_it_runs_is_waited_for_twice),

@@ -362,7 +362,8 @@ uint64_t counting_due_ns(const struct counting *counting, uint64_t now_ns)
 			continue;
 		uint64_t at =
 			wait_ns < SHORTEST_TICK_PERIOD_NS && reader->ring_bytes >= LARGE_RING_BYTES
-				? now_ns + (uint64_t)fmax(wait_ns, SHORTEST_WAIT_NS)
+				? MAX(reader->read_ns + (uint64_t)wait_ns,
+				      now_ns + SHORTEST_WAIT_NS)
 				: tick_after(now_ns, wait_ns);
 
 		due_ns = at < due_ns ? at : due_ns;

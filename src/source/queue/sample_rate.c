@@ -22,6 +22,8 @@
 /* More samples of one long kernel tell nothing, unless its end may leave the queue empty. */
 #define SAMPLES_PER_KERNEL 2
 #define LONG_KERNEL_PERIOD_NS (400 * NS_PER_MS)
+/* Each snapshot takes a sample too, which is one of the two if it comes about once a kernel. */
+#define SNAPSHOTS_PER_KERNEL 0.8
 #define REMEMBERED_CHANGES 4
 #define LONGEST_REST_NS (500 * NS_PER_MS)
 /* Work that begins after a lull is noticed late by at most this part of the lull. */
@@ -50,8 +52,11 @@ uint64_t sample_rate_next_ns(const struct sample_rate *rate, uint64_t now_ns, bo
 	bool is_steady = rate->transition_ratio < STEADY_RATIO;
 	double kernel_ns =
 		has_reserve ? fmax(rate->change_period_ns, now_ns - rate->last_change_ns) : 0;
+	bool snapshots_help = !rate->wants_top_kernels && rate->snapshot_period_ns &&
+			      kernel_ns >= SNAPSHOTS_PER_KERNEL * rate->snapshot_period_ns;
+	double long_ns = fmin(kernel_ns / SAMPLES_PER_KERNEL, LONG_KERNEL_PERIOD_NS);
 	double steady =
-		fmax(fmin(kernel_ns / SAMPLES_PER_KERNEL, LONG_KERNEL_PERIOD_NS),
+		fmax(snapshots_help ? 2 * long_ns : long_ns,
 		     is_steady && !rate->wants_top_kernels ? QUIET_PERIOD_NS : USUAL_PERIOD_NS);
 	double busy = fmin(VARIANCE_BUDGET_NS / rate->applied_ratio, steady);
 	double quiet = (double)(now_ns - rate->last_change_ns) / BACK_OFF_DIVISOR;

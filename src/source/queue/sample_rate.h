@@ -11,7 +11,9 @@ struct sample_rate {
 	double transition_ratio; /* The share of recent samples that found the activity changed. */
 	double applied_ratio;	 /* The period follows this, which is taken from it now and then. */
 	unsigned int samples;
-	bool wants_top_kernels; /* The caller sets this. */
+	/* The caller sets these two. The period is 0 until it is known. */
+	bool wants_top_kernels;
+	uint64_t snapshot_period_ns;
 	uint64_t last_change_ns;
 	double change_period_ns; /* The recent mean time from one change to the next. */
 };

@@ -225,12 +225,13 @@ static void read_endings(struct queue_sampler *sampler)
 	}
 }
 
-static uint64_t next_sample_ns(const struct queue_sampler *sampler)
+static uint64_t next_sample_ns(struct queue_sampler *sampler)
 {
 	uint64_t now = clock_now_ns();
 	uint64_t due = sample_rate_next_ns(&sampler->rate, now, has_reserve(sampler));
 	uint64_t sooner = counting_due_ns(&sampler->counting, now);
 
+	sampler->work.class = sooner < due ? WORK_RINGS : WORK_QUEUES;
 	due = sooner < due ? sooner : due;
 	if (!sampler->is_close || now - sampler->rate.last_change_ns > CLOSE_FOR_NS)
 		return due;

@@ -111,6 +111,7 @@ struct queue_samples {
 	struct places places;
 	struct packet_log copies;  /* Their direction is yet to be found. */
 	struct packet_log records; /* for a trace */
+	uint64_t snapshot_period_ns;
 	bool is_evicted, wants_top_kernels, traces_dispatches, traces_copies;
 	bool has_counted_past; /* An earlier sampler has counted what its old queues did. */
 };

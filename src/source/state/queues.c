@@ -325,6 +325,7 @@ void queues_take_samples(struct tracker *tracker)
 			take_device(tracker, process, device);
 		rings_take(process, samples);
 		samples->wants_top_kernels = tracker->needs.top_kernels;
+		samples->snapshot_period_ns = tracker->interval_ns;
 		queue_sampler_unlock(process->sampler);
 	}
 }
