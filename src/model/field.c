@@ -30,6 +30,14 @@ void *rows_add(struct arena *arena, struct rows *rows, const struct table *table
 	return row;
 }
 
+void rows_reserve(struct arena *arena, struct rows *rows, const struct table *table, size_t count)
+{
+	if (rows->count || !count)
+		return;
+	rows->items = arena_alloc(arena, count * table->row_size);
+	rows->capacity = count;
+}
+
 const void *rows_at(const struct rows *rows, const struct table *table, size_t index)
 {
 	return (const char *)rows->items + index * table->row_size;

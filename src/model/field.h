@@ -115,6 +115,8 @@ const struct field *table_find(const struct table *table, const char *key);
 void row_clear(const struct table *table, void *row);
 /* Appends a row with every field unknown. Earlier rows may move. */
 void *rows_add(struct arena *arena, struct rows *rows, const struct table *table);
+/* Gives an empty list room for so many, which spares the copies that growing would take. */
+void rows_reserve(struct arena *arena, struct rows *rows, const struct table *table, size_t count);
 const void *rows_at(const struct rows *rows, const struct table *table, size_t index);
 /* Removes the rows that `keep` refuses; the rest stay in order. */
 void rows_filter(struct rows *rows, const struct table *table,

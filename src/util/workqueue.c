@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,7 +39,7 @@ _Static_assert(ARRAY_SIZE(caps) == WORK_CLASS_COUNT, "a cap for each class");
 
 struct worker {
 	struct worker *prev, *next;
-	pthread_cond_t wake;
+	sem_t wake;
 	pid_t tid;
 	bool is_idle;
 	bool is_blocked;	   /* The manager has found it blocked in its present item. */
@@ -54,6 +55,7 @@ static struct {
 	unsigned int running[WORK_CLASS_COUNT];
 	/* The first idle worker is the latest, and wakes for the next item. The others retire. */
 	struct worker *idle, *busy;
+	struct worker *retired; /* They are used again and never freed, as a wake-up may be late. */
 	unsigned int unblocked; /* How many of the busy workers are not known to be blocked. */
 	int timer_fd, shortage;
 	bool has_manager;
@@ -218,7 +220,12 @@ static bool rest(struct worker *worker, uint64_t now)
 		worker->wake_ns = !keeps_time ? retire_ns : work ? work->due_ns : NEVER;
 		if (keeps_time)
 			set_timer(late_at(work));
-		thread_wait_until(&worker->wake, &queue.lock, worker->wake_ns);
+		struct timespec until = { worker->wake_ns / NS_PER_SECOND,
+					  worker->wake_ns % NS_PER_SECOND };
+
+		pthread_mutex_unlock(&queue.lock);
+		sem_clockwait(&worker->wake, CLOCK_MONOTONIC, &until);
+		pthread_mutex_lock(&queue.lock);
 	}
 	return true;
 }
@@ -240,39 +247,46 @@ static void *work_until_retired(void *argument)
 		}
 		/* The worker that kept time until now may be asleep for good, and never retire. */
 		if (queue.idle && queue.idle->wake_ns > now + RETIRE_NS)
-			pthread_cond_signal(&queue.idle->wake);
+			sem_post(&queue.idle->wake);
 		/* The others that are busy may all block, and then only the manager is left. */
 		if (late_at(work) < queue.timer_ns)
 			set_timer(late_at(work));
 		stays = rest(worker, now);
 	}
 	DL_DELETE(queue.idle, worker);
+	DL_PREPEND(queue.retired, worker);
 	pthread_mutex_unlock(&queue.lock);
-	pthread_cond_destroy(&worker->wake);
-	free(worker);
 	return NULL;
 }
 
-/* Wakes an idle worker, or else starts one. */
-static bool add_worker(void)
+/* Takes an idle worker, which the caller wakes, or else starts one. NULL if neither can be done. */
+static struct worker *add_worker(void)
 {
 	struct worker *worker = queue.idle;
 
 	if (worker) {
 		set_idle(worker, false);
-		pthread_cond_signal(&worker->wake);
-		return true;
+		return worker;
 	}
-	worker = xcalloc(1, sizeof(*worker));
-	pthread_cond_init(&worker->wake, NULL);
+	if (!queue.retired) {
+		worker = xcalloc(1, sizeof(*worker));
+		sem_init(&worker->wake, 0, 0);
+		DL_PREPEND(queue.retired, worker);
+	}
+	worker = queue.retired;
 	queue.shortage = -thread_start("worker", work_until_retired, worker);
-	if (queue.shortage) {
-		free(worker);
-		return false;
-	}
+	if (queue.shortage)
+		return NULL;
+	worker->is_idle = false;
+	DL_DELETE(queue.retired, worker);
 	DL_PREPEND(queue.busy, worker);
 	queue.unblocked++;
-	return true;
+	return worker;
+}
+
+static bool wake(struct worker *worker)
+{
+	return worker && !sem_post(&worker->wake);
 }
 
 /* A worker that only lacks a CPU gains nothing from company, so the scheduler is asked. */
@@ -319,7 +333,7 @@ static unsigned int relieve(unsigned int spares)
 		}
 	}
 	spares = queue.unblocked ? 0 : count_due(now, spares);
-	while (added < spares && add_worker())
+	while (added < spares && wake(add_worker()))
 		added++;
 	set_timer(clock_now_ns() + (added ? GROWING_NS : COMPUTING_NS));
 	return added;
@@ -365,34 +379,40 @@ static void start_manager(void)
 	queue.has_manager = !queue.shortage;
 }
 
-/* Sees to it that the next item will be taken in time. */
-static void kick(void)
+/*
+ * Sees to it that the next item will be taken in time. Returns a worker to wake once the lock is
+ * dropped, since until then it would only wait for that.
+ */
+static struct worker *kick(void)
 {
 	const struct work *work = next_work();
 
 	if (!work)
-		return;
+		return NULL;
 	if (!queue.has_manager)
 		start_manager();
 	if (late_at(work) < queue.timer_ns)
 		set_timer(late_at(work));
-	if (!queue.unblocked && (!queue.idle || queue.idle->wake_ns > work->due_ns))
-		add_worker();
+	if (queue.unblocked || (queue.idle && queue.idle->wake_ns <= work->due_ns))
+		return NULL;
+	return add_worker();
 }
 
 void work_submit(struct work *work, uint64_t due_ns)
 {
 	uint64_t now = clock_now_ns();
+	struct worker *worker = NULL;
 
 	due_ns = due_ns > now ? due_ns : now;
 	pthread_mutex_lock(&queue.lock);
 	if (work->state != WORK_RUNNING) {
 		enqueue(work, due_ns);
-		kick();
+		worker = kick();
 	} else if (due_ns < work->due_ns) {
 		work->due_ns = due_ns;
 	}
 	pthread_mutex_unlock(&queue.lock);
+	wake(worker);
 }
 
 bool work_is_idle(struct work *work)
@@ -468,7 +488,11 @@ void work_batch_add_again(struct work_batch *batch, struct work *work)
 bool work_batch_wait(struct work_batch *batch, uint64_t deadline_ns)
 {
 	pthread_mutex_lock(&queue.lock);
-	kick();
+	struct worker *worker = kick();
+
+	pthread_mutex_unlock(&queue.lock);
+	wake(worker);
+	pthread_mutex_lock(&queue.lock);
 	while (batch->pending && thread_wait_until(&queue.batch_done, &queue.lock, deadline_ns))
 		;
 	bool is_done = !batch->pending;
@@ -492,7 +516,7 @@ int work_shortage(void)
 		queue.shortage = 0;
 	/* The manager may be stuck in a write of its own. */
 	if (queue.shortage && !queue.unblocked)
-		add_worker();
+		wake(add_worker());
 	int shortage = queue.shortage;
 
 	pthread_mutex_unlock(&queue.lock);

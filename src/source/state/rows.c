@@ -255,6 +255,16 @@ static void add_row(struct tracker *tracker, struct process *process, struct acc
 
 void rows_add_processes(struct tracker *tracker, struct snapshot *snapshot)
 {
+	size_t accounts = 0, queues = 0;
+
+	hash_each(tracker->processes, process) {
+		queues += HASH_COUNT(process->queues);
+		accounts_each(process, account)
+			accounts += account->used || tracker->needs.opened_nodes;
+	}
+	/* An unused account takes a row for a moment. */
+	rows_reserve(&snapshot->arena, &snapshot->processes.any, &process_table, accounts + 1);
+	rows_reserve(&snapshot->arena, &snapshot->queues.any, &queue_table, queues);
 	hash_each(tracker->processes, process) {
 		accounts_each(process, account)
 			if (tracker_node(tracker, account->device))
