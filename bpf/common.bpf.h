@@ -58,6 +58,12 @@ static __always_inline void store(void *map, const void *key, const void *value)
 		count_lost();
 }
 
+static __always_inline void store_job(u64 fence, const struct job_record *job)
+{
+	if (bpf_map_update_elem(&jobs, &fence, job, BPF_ANY))
+		count_lost();
+}
+
 static __always_inline struct task_struct *current_task(void)
 {
 	return (struct task_struct *)bpf_get_current_task();

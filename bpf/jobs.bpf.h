@@ -45,7 +45,7 @@ static __always_inline struct job_record *adopt_job(u64 fence, u64 vm, u64 queue
 		if (usage)
 			usage->is_used = true;
 	}
-	store(&jobs, &fence, &job);
+	store_job(fence, &job);
 	return bpf_map_lookup_elem(&jobs, &fence);
 }
 

@@ -22,10 +22,8 @@
 #define COMPUTING_NS (60 * NS_PER_MS)
 /* A worker that spins in the driver looks runnable, so one item may take only this long. */
 #define SPINNING_NS (250 * NS_PER_MS)
-/* An item that has only just begun says nothing about its worker. */
-#define QUICK_NS NS_PER_MS
 /* A fast ring passes the items that have waited less than this, and so starves none. */
-#define HEAD_START_NS (100 * NS_PER_MS)
+#define HEAD_START_NS (30 * NS_PER_MS)
 #define RETIRE_NS (3 * NS_PER_SECOND)
 #define NEVER UINT64_MAX
 
@@ -295,7 +293,7 @@ static bool seems_blocked(const struct worker *worker, uint64_t now)
 	uint64_t began_ns = worker->began_ns;
 	char stat[64];
 
-	if (!began_ns || began_ns + QUICK_NS > now)
+	if (!began_ns)
 		return false;
 	file_read(AT_FDCWD, stat, sizeof(stat), "/proc/self/task/%d/stat", worker->tid);
 	return worker->began_ns && (!strstr(stat, ") R ") || now - began_ns > SPINNING_NS);

@@ -25,7 +25,7 @@ static struct outcome estimate(uint64_t cycle_ns, int duty, bool wants_top_kerne
 		bool was_busy = true;
 
 		sample_rate_start(&rate, start);
-		rate.wants_top_kernels = wants_top_kernels;
+		rate.demand.wants_top_kernels = wants_top_kernels;
 		for (int i = 0; i < 1000; i++)
 			sample_rate_note(&rate, start, true, false);
 		while (now - start < WINDOW_NS) {
@@ -74,7 +74,7 @@ static double rate_for_kernels(uint64_t kernel_ns, bool has_reserve)
 	struct sample_rate rate;
 
 	sample_rate_start(&rate, now);
-	rate.wants_top_kernels = true;
+	rate.demand.wants_top_kernels = true;
 	while (now < 2 * WINDOW_NS) {
 		uint64_t before = now;
 
@@ -100,13 +100,14 @@ static double rate_beside_snapshots(uint64_t kernel_ns, uint64_t interval_ns,
 	struct sample_rate rate;
 
 	sample_rate_start(&rate, now);
-	rate.wants_top_kernels = wants_top_kernels;
-	rate.snapshot_period_ns = interval_ns;
+	rate.demand.wants_top_kernels = wants_top_kernels;
+	rate.demand.snapshot_period_ns = interval_ns;
 	while (now < 10 * WINDOW_NS) {
 		uint64_t before = now, snapshot = (now / interval_ns + 1) * interval_ns;
 		uint64_t tick = sample_rate_next_ns(&rate, now, true);
 
 		now = tick < snapshot ? tick : snapshot;
+		assert_false(sample_gap_is_long(now - before, tick - before));
 		/* The waiting kernel covers each gap, so the queue cannot run empty unseen. */
 		assert_true(now - before <= kernel_ns || kernel_ns < NS_PER_SECOND);
 		sample_rate_note(&rate, now,
@@ -123,6 +124,16 @@ TEST(a_snapshot_for_each_kernel_stands_for_one_of_its_samples)
 	assert_near(rate_beside_snapshots(NS_PER_SECOND, NS_PER_SECOND, true), 2.5, 0.3);
 	assert_near(rate_beside_snapshots(NS_PER_SECOND, 2 * NS_PER_SECOND, false), 2.5, 0.3);
 	assert_near(rate_beside_snapshots(40 * NS_PER_MS, NS_PER_SECOND, false), 5, 0.5);
+}
+
+TEST(a_gap_is_unseen_only_if_it_is_long_and_was_not_meant_to_be)
+{
+	const uint64_t ms = NS_PER_MS;
+
+	assert_false(sample_gap_is_long(900 * ms, 10 * ms));
+	assert_false(sample_gap_is_long(1510 * ms, 1500 * ms));
+	assert_true(sample_gap_is_long(1100 * ms, 200 * ms));
+	assert_true(sample_gap_is_long(2000 * ms, 1500 * ms));
 }
 
 TEST(a_lull_slows_it_further_but_never_stops_it)
@@ -157,6 +168,7 @@ int main(void)
 		RUN(steady_work_is_sampled_slowly_though_packets_move),
 		RUN(long_kernels_are_sampled_less_only_while_another_waits),
 		RUN(a_snapshot_for_each_kernel_stands_for_one_of_its_samples),
+		RUN(a_gap_is_unseen_only_if_it_is_long_and_was_not_meant_to_be),
 		RUN(a_slow_sampler_wakes_only_when_a_fast_one_does),
 		RUN(a_lull_slows_it_further_but_never_stops_it),
 	};

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The arithmetic behind busy time, busy estimates and joint states. */
+#include "source/state/changes.h"
 #include "source/state/queues.h"
 #include "source/state/usage.h"
 #include "unit.h"
@@ -145,10 +146,24 @@ TEST(a_state_lasts_until_another_is_entered)
 	assert_number(state_enter(&seen, "running", 7e9, 6e9), 0);
 }
 
+TEST(a_crowd_is_looked_at_again_less_often_but_within_half_a_minute)
+{
+	static const int cases[][2] = { { 1, 5 }, { 8, 5 }, { 16, 10 }, { 5000, 30 } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct tracker tracker = { .living_processes = cases[i][0] };
+		uint64_t due_ns = cases[i][1] * NS_PER_SECOND;
+
+		assert_false(changes_recheck_is_due(&tracker, due_ns - 1, 5 * NS_PER_SECOND));
+		assert_true(changes_recheck_is_due(&tracker, due_ns, 5 * NS_PER_SECOND));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		RUN(busy_time_includes_the_running_job_up_to_the_snapshot),
+		RUN(a_crowd_is_looked_at_again_less_often_but_within_half_a_minute),
 		RUN(only_the_oldest_job_on_a_ring_runs),
 		RUN(a_job_whose_slot_was_reused_has_no_owner),
 		RUN(a_job_starts_when_the_one_before_ends),

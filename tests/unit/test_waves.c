@@ -92,13 +92,14 @@ TEST(a_crowd_whose_calibrations_fail_shares_one_pause)
 	start();
 	question.pid = 101;
 	for (int process = 0; process < 60; process++) {
-		waves = (struct wave_count){ 0 };
+		waves = (struct wave_count){ .calibrate_ns = 1 };
 		reads += reads_to_answer(WAVES_UNKNOWN, true);
 	}
 	assert_in_range(reads, 60 / 8, 20);
+	assert_false(guard_may_calibrate(device.guard, question.now_ns));
+	/* A newcomer does not wait for them. */
 	question.pid = 100;
 	waves = (struct wave_count){ 0 };
-	question.now_ns += 8 * NS_PER_SECOND;
 	assert_int_equal(reads_to_answer(WAVES_SOME, true), 100);
 }
 

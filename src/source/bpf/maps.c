@@ -127,7 +127,7 @@ static bool access_map(const struct probes *probes, enum map_id id, enum map_ope
 }
 
 /* Reads the value of each key, and leaves out the keys that have none any more. */
-static void find_values(const struct probes *probes, enum map_id id, const void *keys, size_t count,
+static bool find_values(const struct probes *probes, enum map_id id, const void *keys, size_t count,
 			struct any_map *copy)
 {
 	struct map_batch *batch = &probes->object->bss->batch;
@@ -141,7 +141,7 @@ static void find_values(const struct probes *probes, enum map_id id, const void 
 			memcpy(batch->entries[i].key, keys + (first + i) * copy->key_size,
 			       copy->key_size);
 		if (probes_run(probes->object->progs.access_map, id, MAP_FIND))
-			continue;
+			return false;
 		for (struct map_entry *at = batch->entries; at < batch->entries + batch->count;
 		     at++) {
 			if (at->error)
@@ -151,6 +151,7 @@ static void find_values(const struct probes *probes, enum map_id id, const void 
 			       copy->value_size);
 		}
 	}
+	return true;
 }
 
 static bool has_key(const char *keys, size_t count, const void *key, size_t size)
@@ -161,38 +162,40 @@ static bool has_key(const char *keys, size_t count, const void *key, size_t size
 	return false;
 }
 
-/* False if there are more than `most`. Asking for a key is the one call that stops no kprobe. */
+/* False if some are left, or more than `most`. Of all calls, only that for a key stops no kprobe.
+ */
 static bool read_by_keys(const struct probes *probes, enum map_id id, size_t most,
 			 struct any_map *copy)
 {
 	char key[MAX_KEY_WORDS * sizeof(uint64_t)], *last = NULL, *keys = NULL;
-	size_t count = 0, size = copy->key_size, asked = 0;
+	int fd = bpf_map__fd(map_of(probes, id)), error;
+	size_t count = 0, size = copy->key_size;
 
-	for (; !bpf_map_get_next_key(bpf_map__fd(map_of(probes, id)), last, key) && asked++ < most;
-	     last = key) {
+	for (; !(error = bpf_map_get_next_key(fd, last, key)) && most--; last = key) {
 		/* The kernel starts over if the last key has been removed meanwhile. */
 		if (has_key(keys, count, key, size))
 			continue;
 		keys = xgrow(keys, count, size);
 		memcpy(keys + count++ * size, key, size);
 	}
-	find_values(probes, id, keys, count, copy);
+	bool is_whole = find_values(probes, id, keys, count, copy) && error == -ENOENT;
+
 	free(keys);
-	return asked <= most;
+	return is_whole;
 }
 
 /* An iterator is slow over empty buckets, and takes a descriptor, of which there may be none. */
-static void list_map(const struct probes *probes, enum map_id id, size_t last_count,
+static bool list_map(const struct probes *probes, enum map_id id, size_t last_count,
 		     struct any_map *copy)
 {
 	size_t most = bpf_map__max_entries(map_of(probes, id));
 	size_t few = ITERATOR_COST + most / BUCKETS_PER_ENTRY;
 
 	if (last_count <= few && read_by_keys(probes, id, few, copy))
-		return;
+		return true;
 	copy->count = 0;
-	if (iterate(probes->dumps[id], copy->key_size + copy->value_size, append_entry, copy))
-		read_by_keys(probes, id, most, copy);
+	return !iterate(probes->dumps[id], copy->key_size + copy->value_size, append_entry, copy) ||
+	       read_by_keys(probes, id, most, copy);
 }
 
 static struct any_map read_map(const struct probes *probes, enum map_id id)
@@ -203,17 +206,20 @@ static struct any_map read_map(const struct probes *probes, enum map_id id)
 	struct known_keys *known = &probes->totals->known[id];
 	uint64_t additions = __atomic_load_n(&probes->state->additions, __ATOMIC_ACQUIRE);
 	/* These two get a key for each job or buffer, which the probes do not stop to count. */
-	bool is_counted = id != MAP_ID_jobs && id != MAP_ID_buffers;
+	bool is_unchanged =
+		id != MAP_ID_jobs && id != MAP_ID_buffers && known->additions == additions;
+	bool is_whole = is_unchanged && known->keys &&
+			find_values(probes, id, known->keys, known->count, &copy);
 
-	if (known->keys && known->additions == additions)
-		find_values(probes, id, known->keys, known->count, &copy);
-	else
-		list_map(probes, id, known->count, &copy);
-	known->count = copy.count;
-	known->additions = additions;
-	if (is_counted)
-		known->keys = xreallocarray(known->keys, copy.count ?: 1, copy.key_size);
-	if (is_counted && copy.count)
+	/* An iterator can skip a key when another is removed, so two lists in a row must agree. */
+	if (!is_whole)
+		is_whole = list_map(probes, id, known->count, &copy) && is_unchanged &&
+			   copy.count == known->count;
+	free(known->keys);
+	*known = (struct known_keys){ .count = copy.count, .additions = additions };
+	if (is_whole)
+		known->keys = xreallocarray(NULL, copy.count ?: 1, copy.key_size);
+	if (is_whole && copy.count)
 		memcpy(known->keys, copy.keys, copy.count * copy.key_size);
 	return copy;
 }

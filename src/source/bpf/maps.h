@@ -29,7 +29,7 @@ SHARED_MAPS(DECLARE_ACCESSORS)
 
 /* A map's keys when it was last read. It has no others until probe_state.additions changes. */
 struct known_keys {
-	void *keys;
+	void *keys; /* NULL unless they are known to be all. */
 	size_t count;
 	uint64_t additions;
 };

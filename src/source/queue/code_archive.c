@@ -14,8 +14,6 @@
 /* What an object or a name costs beyond its text. */
 #define ENTRY_BYTES 128
 #define UPDATE_BUDGET_NS (200 * NS_PER_MS)
-/* A process's folder and rights are taken anew for each new object, and otherwise this often. */
-#define OWNER_LASTS_NS (30 * NS_PER_SECOND)
 
 struct archived_name {
 	uint64_t address;
@@ -105,25 +103,18 @@ static void keep_names(struct code_archive *archive, struct archived_object *obj
 	elf_close(&image);
 }
 
-static void remember_owner(struct code_archive *archive, const struct code_objects *objects)
-{
-	struct file_owner *owner = file_owner_remember(objects->memory.space->thread);
-
-	if (!owner)
-		return;
-	file_owner_free(archive->owner);
-	archive->owner = owner;
-	archive->owner_ns = clock_now_ns();
-}
-
 void code_archive_update(struct code_archive *archive, const struct code_objects *objects)
 {
-	uint64_t now_ns = clock_now_ns(), deadline_ns = now_ns + UPDATE_BUDGET_NS;
+	uint64_t deadline_ns = clock_now_ns() + UPDATE_BUDGET_NS;
+	struct file_owner *owner = objects->debug_addresses[0]
+					   ? file_owner_remember(objects->memory.space->thread)
+					   : NULL;
 	char uri[sizeof(struct code_uri)];
 
-	if (objects->debug_addresses[0] &&
-	    (!archive->owner || now_ns > archive->owner_ns + OWNER_LASTS_NS))
-		remember_owner(archive, objects);
+	if (owner) {
+		file_owner_free(archive->owner);
+		archive->owner = owner;
+	}
 	for (size_t i = 0; i < objects->count && clock_now_ns() < deadline_ns; i++) {
 		const struct code_object *listed = &objects->loaded[i];
 		struct archived_object *object = hash_find(archive->objects, &listed->load_offset);
@@ -133,8 +124,6 @@ void code_archive_update(struct code_archive *archive, const struct code_objects
 		    !listed->uri_address ||
 		    !memory_read_text(&objects->memory, listed->uri_address, uri, sizeof(uri)))
 			continue;
-		if (archive->owner_ns < now_ns)
-			remember_owner(archive, objects);
 		object = add_object(archive, listed->load_offset, uri);
 		if (!object)
 			continue;

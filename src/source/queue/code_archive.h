@@ -14,7 +14,6 @@ struct code_archive {
 	size_t most_name_bytes; /* The caller sets this. */
 	size_t name_bytes, uri_bytes;
 	struct file_owner *owner;
-	uint64_t owner_ns;
 	struct archived_object *objects;
 	struct archived_object *opened; /* Its file is `image`, if that has a descriptor. */
 	struct elf_image image;

@@ -28,6 +28,9 @@
 #define LONGEST_REST_NS (500 * NS_PER_MS)
 /* Work that begins after a lull is noticed late by at most this part of the lull. */
 #define BACK_OFF_DIVISOR 100
+/* After a gap this long, which ends this late, we were stopped, starved or blocked. */
+#define LONG_GAP_NS NS_PER_SECOND
+#define LATE_NS (200 * NS_PER_MS)
 
 void sample_rate_start(struct sample_rate *rate, uint64_t now_ns)
 {
@@ -52,12 +55,12 @@ uint64_t sample_rate_next_ns(const struct sample_rate *rate, uint64_t now_ns, bo
 	bool is_steady = rate->transition_ratio < STEADY_RATIO;
 	double kernel_ns =
 		has_reserve ? fmax(rate->change_period_ns, now_ns - rate->last_change_ns) : 0;
-	bool snapshots_help = !rate->wants_top_kernels && rate->snapshot_period_ns &&
-			      kernel_ns >= SNAPSHOTS_PER_KERNEL * rate->snapshot_period_ns;
+	bool snapshots_help = !rate->demand.wants_top_kernels && rate->demand.snapshot_period_ns &&
+			      kernel_ns >= SNAPSHOTS_PER_KERNEL * rate->demand.snapshot_period_ns;
 	double long_ns = fmin(kernel_ns / SAMPLES_PER_KERNEL, LONG_KERNEL_PERIOD_NS);
-	double steady =
-		fmax(snapshots_help ? 2 * long_ns : long_ns,
-		     is_steady && !rate->wants_top_kernels ? QUIET_PERIOD_NS : USUAL_PERIOD_NS);
+	double steady = fmax(snapshots_help ? 2 * long_ns : long_ns,
+			     is_steady && !rate->demand.wants_top_kernels ? QUIET_PERIOD_NS
+									  : USUAL_PERIOD_NS);
 	double busy = fmin(VARIANCE_BUDGET_NS / rate->applied_ratio, steady);
 	double quiet = (double)(now_ns - rate->last_change_ns) / BACK_OFF_DIVISOR;
 
@@ -69,4 +72,9 @@ uint64_t sample_rate_rest_ns(uint64_t idle_ns)
 {
 	return idle_ns / BACK_OFF_DIVISOR < LONGEST_REST_NS ? idle_ns / BACK_OFF_DIVISOR
 							    : LONGEST_REST_NS;
+}
+
+bool sample_gap_is_long(uint64_t gap_ns, uint64_t meant_ns)
+{
+	return gap_ns > LONG_GAP_NS && gap_ns > meant_ns + LATE_NS;
 }

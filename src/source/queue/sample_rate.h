@@ -7,13 +7,17 @@
 
 #include "util/base.h"
 
+/* What the collector's snapshots mean for the samples. */
+struct sample_demand {
+	bool wants_top_kernels;
+	uint64_t snapshot_period_ns; /* It is 0 until it is known. */
+};
+
 struct sample_rate {
 	double transition_ratio; /* The share of recent samples that found the activity changed. */
 	double applied_ratio;	 /* The period follows this, which is taken from it now and then. */
 	unsigned int samples;
-	/* The caller sets these two. The period is 0 until it is known. */
-	bool wants_top_kernels;
-	uint64_t snapshot_period_ns;
+	struct sample_demand demand; /* The caller sets this. */
 	uint64_t last_change_ns;
 	double change_period_ns; /* The recent mean time from one change to the next. */
 };
@@ -25,3 +29,5 @@ void sample_rate_note(struct sample_rate *rate, uint64_t now_ns, bool changed, b
 uint64_t sample_rate_next_ns(const struct sample_rate *rate, uint64_t now_ns, bool has_reserve);
 /* How long a queue that has been idle for `idle_ns` may go unread while others are sampled. */
 uint64_t sample_rate_rest_ns(uint64_t idle_ns);
+/* Whether the time between two samples counts as unseen. `meant_ns` is what was planned. */
+bool sample_gap_is_long(uint64_t gap_ns, uint64_t meant_ns);

@@ -10,8 +10,8 @@
 #include "source/queue/waves.h"
 #include "util/ticks.h"
 
-/* No period is near this long, so after such a gap we were stopped, starved or blocked. */
-#define LONG_GAP_NS NS_PER_SECOND
+/* A sample that takes this long is blocked. */
+#define BLOCKED_NS NS_PER_SECOND
 /* By then the probes' news of a copy's buffers has come. */
 #define COPY_SETTLES_NS (100 * NS_PER_MS)
 /* A short job's kernels are then named while it lives, and a trace has finer times. */
@@ -30,7 +30,7 @@ struct queue_sampler {
 	struct address_space space;
 	struct sampled_queue *copies;
 	size_t copy_count, copy_capacity;
-	uint64_t last_sample_ns;
+	uint64_t last_sample_ns, wait_ns;
 	struct sample_rate rate;
 	struct counting counting;
 	bool is_close;
@@ -161,7 +161,7 @@ static void keep_samples(struct queue_sampler *sampler, uint64_t now)
 {
 	struct queue_samples *samples = &sampler->samples;
 	uint64_t gap_ns = now - sampler->last_sample_ns;
-	struct sample_gap gap = { gap_ns / 2, gap_ns > LONG_GAP_NS };
+	struct sample_gap gap = { gap_ns / 2, sample_gap_is_long(gap_ns, sampler->wait_ns) };
 	bool changed = false, transition = false;
 
 	hash_each(samples->devices, device)
@@ -180,7 +180,7 @@ static void keep_samples(struct queue_sampler *sampler, uint64_t now)
 		add_time(&device->times, device->activity, gap, changed);
 		add_time(&device->copy_times, device->copy_activity, gap, changed);
 	}
-	sampler->rate.wants_top_kernels = samples->wants_top_kernels;
+	sampler->rate.demand = samples->demand;
 	sample_rate_note(&sampler->rate, now, changed, transition);
 	sampler->last_sample_ns = now;
 }
@@ -225,9 +225,8 @@ static void read_endings(struct queue_sampler *sampler)
 	}
 }
 
-static uint64_t next_sample_ns(struct queue_sampler *sampler)
+static uint64_t next_sample_ns(struct queue_sampler *sampler, uint64_t now)
 {
-	uint64_t now = clock_now_ns();
 	uint64_t due = sample_rate_next_ns(&sampler->rate, now, has_reserve(sampler));
 	uint64_t sooner = counting_due_ns(&sampler->counting, now);
 
@@ -280,7 +279,10 @@ static uint64_t take_sample(struct work *work)
 		address_space_close(&sampler->space);
 	if (!sampler->copy_count)
 		return WORK_DONE;
-	return next_sample_ns(sampler);
+	/* The reads may have blocked, and that time was not planned. */
+	now = clock_now_ns();
+	sampler->wait_ns = next_sample_ns(sampler, now) - now;
+	return now + sampler->wait_ns;
 }
 
 static void destroy(struct work *work)
@@ -365,6 +367,6 @@ void queue_sampler_request(struct queue_sampler *sampler, struct work_batch *bat
 {
 	uint64_t began_ns = want_all(sampler);
 
-	if (!began_ns || clock_now_ns() - began_ns < LONG_GAP_NS)
+	if (!began_ns || clock_now_ns() - began_ns < BLOCKED_NS)
 		work_batch_add_again(batch, &sampler->work);
 }

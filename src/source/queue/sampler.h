@@ -7,6 +7,7 @@
 
 #include "source/queue/kernels.h"
 #include "source/queue/places.h"
+#include "source/queue/sample_rate.h"
 #include "source/queue/sdma_ring.h"
 
 /* The time in each activity since the collector last took it. */
@@ -111,8 +112,8 @@ struct queue_samples {
 	struct places places;
 	struct packet_log copies;  /* Their direction is yet to be found. */
 	struct packet_log records; /* for a trace */
-	uint64_t snapshot_period_ns;
-	bool is_evicted, wants_top_kernels, traces_dispatches, traces_copies;
+	struct sample_demand demand;
+	bool is_evicted, traces_dispatches, traces_copies;
 	bool has_counted_past; /* An earlier sampler has counted what its old queues did. */
 };
 

@@ -85,8 +85,9 @@ enum waves waves_ask(void *context, bool to_calibrate)
 	struct wave_count *waves = question->waves;
 	struct guard *guard = question->device->guard;
 	enum ambiguity ambiguity = highest_ambiguity(question);
+	/* Only a process that has failed before waits for the failures of others. */
 	bool is_put_off = question->now_ns < waves->calibrate_ns ||
-			  !guard_may_calibrate(guard, question->now_ns);
+			  (waves->calibrate_ns && !guard_may_calibrate(guard, question->now_ns));
 
 	if (question->is_evicted || (to_calibrate && is_put_off) ||
 	    ambiguity >= (to_calibrate ? OTHER_QUEUE_UNLIKELY : OTHER_QUEUE_CERTAIN))
@@ -94,7 +95,7 @@ enum waves waves_ask(void *context, bool to_calibrate)
 	if (waves->read_ns != question->now_ns && (answer_for(waves, ambiguity) != WAVES_UNKNOWN ||
 						   question->now_ns >= waves->read_ns + PAUSE_NS))
 		read_count(question);
-	if (to_calibrate)
+	if (to_calibrate && waves->read_ns == question->now_ns)
 		guard_note_calibration(guard, question->now_ns, waves->answer == WAVES_SOME);
 	if (to_calibrate && waves->answer != WAVES_SOME)
 		put_off_calibration(waves, question->now_ns);

@@ -24,6 +24,9 @@ void changes_note(struct tracker *tracker, struct process *process)
 
 void changes_poll(struct tracker *tracker)
 {
+	tracker->living_processes = 0;
+	hash_each(tracker->processes, process)
+		tracker->living_processes += !process->ended;
 	if (!tracker->probes)
 		return;
 	usage_poll_changes(tracker);
@@ -40,7 +43,7 @@ void changes_poll(struct tracker *tracker)
 
 bool changes_recheck_is_due(const struct tracker *tracker, uint64_t age_ns, uint64_t period_ns)
 {
-	double stretch = HASH_COUNT(tracker->processes) / FEW_PROCESSES;
+	double stretch = tracker->living_processes / FEW_PROCESSES;
 
 	return age_ns >= fmin(period_ns * fmax(stretch, 1), LONGEST_RECHECK_NS);
 }

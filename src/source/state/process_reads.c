@@ -9,6 +9,8 @@
 
 /* A command line, user or cgroup can change without any sign. */
 #define IDENTITY_PERIOD_NS (10 * NS_PER_SECOND)
+/* They mostly do so while it starts, and then a crowd does not make the period longer. */
+#define YOUNG_SECONDS 60
 /* A process whose read was late is waited for again once a read is this quick. */
 #define QUICK_READ_NS (50 * NS_PER_MS)
 /* After an exit or exec KFD frees its state within this time, and until then we leave it alone. */
@@ -71,6 +73,19 @@ static void choose_kfd_files(const struct tracker *tracker, const struct process
 	}
 }
 
+static bool wants_identity(const struct tracker *tracker, const struct process *process,
+			   uint64_t now_ns)
+{
+	uint64_t age_ns = now_ns - process->identity_ns;
+	bool is_young =
+		wall_clock_seconds(&tracker->wall, now_ns) < process->start_time + YOUNG_SECONDS;
+
+	if (!process->identity_ns)
+		return true;
+	return is_young ? age_ns >= IDENTITY_PERIOD_NS
+			: changes_recheck_is_due(tracker, age_ns, IDENTITY_PERIOD_NS);
+}
+
 static void submit(const struct tracker *tracker, struct process *process,
 		   struct process_sample *sample, struct work_batch *batch)
 {
@@ -80,9 +95,7 @@ static void submit(const struct tracker *tracker, struct process *process,
 	struct process_request request = {
 		.in_proc = process->in_proc,
 		.in_kfd = process->has_host_pid,
-		.identity = !process->identity_ns ||
-			    changes_recheck_is_due(tracker, now - process->identity_ns,
-						   IDENTITY_PERIOD_NS),
+		.identity = wants_identity(tracker, process, now),
 		.ranks = true,
 		.fd_search = process->wants_fds && !process->has_found_fds,
 		.kfd_listing = reads_driver,

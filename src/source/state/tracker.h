@@ -172,6 +172,7 @@ struct tracker {
 	uint64_t round; /* It counts the snapshots that have been begun. */
 	int shortage;	/* The errno if descriptors ran out in this round. */
 	uint64_t changed_ns, buffers_seeded_ns;
+	size_t living_processes; /* They are counted as each round begins. */
 	struct wall_clock wall;
 	uint64_t now_ns;      /* The moment of this snapshot. */
 	uint64_t interval_ns; /* The time since the last, or 0. */
