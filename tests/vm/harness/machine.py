@@ -38,6 +38,7 @@ def _kernel_arguments(spec: GuestSpec) -> str:
         f"tsc=reliable tsc_early_khz={_tsc_khz()} no_timer_check",
         "nowatchdog rcupdate.rcu_cpu_stall_timeout=120",  # a busy host is not a lockup
         "mitigations=off cryptomgr.notests init_on_alloc=0 audit=0",  # for speed
+        "rcupdate.rcu_expedited=1",  # removing a kprobe takes several grace periods
         "printk.devkmsg=on log_buf_len=1M",
         *driver.kernel_arguments(spec),
     ])
@@ -52,7 +53,9 @@ def _qemu_command(spec: GuestSpec, image: Path, directory: Path, agent_fd: int, 
         "-display", "none",
         "-machine", "microvm,pcie=on,rtc=on,memory-backend=ram",
         # One thread, since the proxy device deadlocks when two vCPUs enter it at once.
-        "-accel", "tcg,thread=single", "-cpu", "max,la57=off", "-smp", str(CPUS),
+        "-accel", "tcg,thread=single", "-smp", str(CPUS),
+        # With ERMS the guest copies and clears by `rep movsb`, which is emulated byte by byte.
+        "-cpu", "max,la57=off,erms=off,fsrm=off",
         "-m", ram, "-object", f"memory-backend-memfd,id=ram,size={ram},share=on",
         "-kernel", str(image / "vmlinux"), "-initrd", str(directory / "initramfs"),
         "-append", _kernel_arguments(spec),
