@@ -82,18 +82,23 @@ lint-web:
 	tsc -p src/web
 	NODE_PATH=/usr/share/nodejs eslint --format unix src/web
 
+# The analyzer's checkers for other languages and for libraries that are not used here can find
+# nothing, but are asked at every step, which is a sixth of its time.
+FOREIGN_CHECKERS := *osx *cplusplus nullability webkit fuchsia optin.mpi
+TIDY := clang-tidy --quiet --checks='$(FOREIGN_CHECKERS:%=-clang-analyzer-%.*,)'
+
 lint-tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call project_files,*.c))
 
 $(BUILD)/tidy/bpf/%.ok: bpf/%.c .clang-tidy $(wildcard bpf/*.h include/*.h vmlinux/*.h)
-	@clang-tidy --quiet $< -- $(BPF_OPTIONS) 2>/dev/null
+	@$(TIDY) $< -- $(BPF_OPTIONS) 2>/dev/null
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/tidy/tests/vm/%.ok: tests/vm/%.c .clang-tidy $(shell find tests/vm -name '*.h')
-	@cd tests/vm && clang-tidy --quiet $*.c -- $$($(MAKE) -s print-cppflags) 2>/dev/null
+	@cd tests/vm && $(TIDY) $*.c -- $$($(MAKE) -s print-cppflags) 2>/dev/null
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(call project_files,*.h) | $(SKELETON)
-	@clang-tidy --quiet $< -- $(C_OPTIONS) 2>/dev/null
+	@$(TIDY) $< -- $(C_OPTIONS) 2>/dev/null
 	@mkdir -p $(@D) && touch $@
 
 -include $(wildcard $(BUILD)/tests/*/*.d)
