@@ -19,7 +19,7 @@ load_objects = $(call objects,$(patsubst %,loads/%.c,load $(1)))
 
 PROGRAMS := $(OUT)/gpusim $(OUT)/agent $(addprefix $(BIN)/,drm_load hsa_load kfd_load \
 	broken_load ring_load share_load svm_load userq_load stalled_fs crowd alloc_timer \
-	ioctl_tally.so loaded_copy.so)
+	hold_links ioctl_tally.so loaded_copy.so)
 OPTIONAL := $(if $(shell command -v $(HIPCC)),$(BIN)/hip_load)
 
 # Each takes the place of the file of that name in bin/, in a guest with that chip.
@@ -45,13 +45,14 @@ $(BIN)/svm_load: $(call load_objects,svm_load kfd_client tally)
 $(BIN)/userq_load: $(call load_objects,userq_load drm_client)
 $(BIN)/stalled_fs: $(call load_objects,stalled_fs)
 $(BIN)/crowd: $(call load_objects,crowd)
+$(BIN)/hold_links: $(call objects,loads/hold_links.c)
 $(BIN)/alloc_timer: $(call load_objects,alloc_timer drm_client)
 $(BIN)/loaded_copy.so: $(call objects,loads/loaded_copy.c)
 $(BIN)/ioctl_tally.so: $(call objects,loads/preload.c loads/tally.c loads/interpose.c)
 
 # Static programs start several times faster on an emulated CPU.
 $(OUT)/agent $(addprefix $(BIN)/,drm_load kfd_load share_load svm_load userq_load stalled_fs \
-	crowd alloc_timer): LINK_FLAGS := -static -s
+	crowd alloc_timer hold_links): LINK_FLAGS := -static -s
 $(BIN)/hsa_load $(BIN)/ring_load: LINK_FLAGS := -rdynamic -lhsa-runtime64
 $(filter %_load,$(CHIP_FILES)): LINK_FLAGS := -rdynamic -lhsa-runtime64 \
 	-Wl,--dynamic-linker=/run/rocm/ld-linux-x86-64.so.2,--disable-new-dtags,-rpath=/run/rocm

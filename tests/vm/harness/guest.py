@@ -119,14 +119,24 @@ class Guest:
             raise self.instance.death()
         return reply.number
 
-    def clean_up(self) -> None:
-        """Kills all that was started, with its descendants, and resets the simulators' controls."""
-        self._release_processes()
+    def _kill_orphans(self) -> None:
         deadline = time.monotonic() + DEFAULT_TIMEOUT
         while self._sweep():
             if time.monotonic() > deadline:
                 raise GuestTimeout(f"a process in guest {self.name} survives SIGKILL")
             time.sleep(0.02)
+
+    def clean_up(self) -> None:
+        """Kills all that was started, with its descendants, and resets the simulators' controls."""
+        self._install_programs()
+        # It removes the kprobes of the killed sooner than their own exits would.
+        holder = Process(self.instance, ["hold_links"])
+        try:
+            holder.readline()
+            self._release_processes()
+            self._kill_orphans()
+        finally:
+            self._finish(holder, DEFAULT_TIMEOUT, check=True)
         for gpu in self.gpus:
             gpu.restore_defaults()
 
