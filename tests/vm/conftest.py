@@ -21,7 +21,7 @@ MARKERS = (
     "not_on(*chips, reason): never run on those chips, which lack what it needs",
     "without_btf: also run in the selected -nobtf guests",
     "without_smu: run only where the GPUs have no sensors: in the -nosmu form of each full guest",
-    "disruptive: resets, reloads or locks down; runs last in its guest",
+    "disruptive(ends_guest=False): resets, reloads or locks down; runs last in its guest",
 )
 
 # Each runs only if it is named, as `make soak`, `make check-all` and `make check-apps` do.
@@ -113,11 +113,17 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         metafunc.parametrize("guest", specs, ids=[spec.name for spec in specs], indirect=True)
 
 
+def _lateness(item: pytest.Item) -> int:
+    """A test after one that ends the guest would cost another boot."""
+    marker = item.get_closest_marker("disruptive")
+    return 0 if not marker else 2 if marker.kwargs.get("ends_guest") else 1
+
+
 @_hook(trylast=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     order = [None, *_selected_guests(config), *_guests_without_smu(config)]
-    items[:] = sorted(filter(_is_wanted, items), key=lambda item: (
-        order.index(_guest_of(item)), bool(item.get_closest_marker("disruptive"))))
+    items[:] = sorted(filter(_is_wanted, items),
+                      key=lambda item: (order.index(_guest_of(item)), _lateness(item)))
 
 
 class _GuestKeeper:

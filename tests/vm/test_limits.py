@@ -128,7 +128,7 @@ def test_a_kernel_whose_modules_have_no_btf_is_told_so(guest):
     assert bpf["mode"] == "off" and "CONFIG_DEBUG_INFO_BTF_MODULES" in bpf["reason"]
 
 
-@pytest.mark.disruptive
+@pytest.mark.disruptive(ends_guest=True)
 def test_lockdown(guest):
     load = start_load(guest, "drm_load", "--vram", 12)
     run_loads(load)
