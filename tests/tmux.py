@@ -67,8 +67,12 @@ class Tmux:
     def type(self, text: str) -> None:
         self.command("send-keys", "-l", "--", text)
 
-    def click(self, text: str, button: int = 0, hold_seconds: float = 0) -> None:
-        """On the first cell of that text. Buttons from 64 on are wheels, and are not released."""
+    def click(self, text: str, button: int = 0, hold_seconds: float = 0,
+              then: bytes = b"") -> None:
+        """On the first cell of that text. Buttons from 64 on are wheels, and are not released.
+
+        The keys of `then` arrive together with it, as they may over a slow connection.
+        """
         lines = self.expect(re.escape(text)).splitlines()
         line = next(number for number, content in enumerate(lines) if text in content)
         place = (lines[line].index(text) + 1, line + 1)
@@ -78,6 +82,7 @@ class Tmux:
             reports = [b"\033[M" + bytes(32 + number for number in (code, *place))
                        for code in (button, 3)]
         reports = reports[:1] if button >= 64 else reports
+        reports[-1] += then
         for report in reports if hold_seconds else [b"".join(reports)]:
             self.command("send-keys", "-H", *(f"{byte:x}" for byte in report))
             time.sleep(hold_seconds)

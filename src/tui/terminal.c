@@ -25,6 +25,8 @@
 /* ncurses merges presses and releases that arrive together. */
 #define LEFT_CLICK \
 	(BUTTON1_PRESSED | BUTTON1_CLICKED | BUTTON1_DOUBLE_CLICKED | BUTTON1_TRIPLE_CLICKED)
+/* ncurses keeps no more reports than this. */
+#define MAX_CLICKS 8
 #define MOUSE_OFF "\033[?1006;1000l"
 
 /*
@@ -38,6 +40,8 @@ struct terminal {
 	struct termios user_modes;
 	int colors;
 	bool mouse;
+	struct input clicks[MAX_CLICKS]; /* They are yet to be handed on, the last one first. */
+	int click_count;
 	struct canvas shown; /* what ncurses has; its size is 0 if that is not known */
 	enum theme theme;
 	short pairs[INK_COUNT][PAPER_COUNT][SHADES + 1]; /* of that theme; -1 until first used */
@@ -219,18 +223,19 @@ bool terminal_hung_up(const struct terminal *terminal)
 	return poll(fds, ARRAY_SIZE(fds), 0) > 0;
 }
 
-static struct input read_mouse(void)
+/* Reports that arrive together come as one key, and the newest is given first. */
+static void read_mouse(struct terminal *terminal)
 {
-	MEVENT event;
+	for (MEVENT event; terminal->click_count < MAX_CLICKS && getmouse(&event) == OK;) {
+		int key = event.bstate & LEFT_CLICK	   ? INPUT_CLICK
+			  : event.bstate & BUTTON4_PRESSED ? INPUT_WHEEL_UP
+			  : event.bstate & BUTTON5_PRESSED ? INPUT_WHEEL_DOWN
+							   : 0;
 
-	if (getmouse(&event) != OK)
-		return (struct input){ 0 };
-	int key = event.bstate & LEFT_CLICK	   ? INPUT_CLICK
-		  : event.bstate & BUTTON4_PRESSED ? INPUT_WHEEL_UP
-		  : event.bstate & BUTTON5_PRESSED ? INPUT_WHEEL_DOWN
-						   : 0;
-
-	return (struct input){ key, event.x, event.y };
+		if (key)
+			terminal->clicks[terminal->click_count++] =
+				(struct input){ key, event.x, event.y };
+	}
 }
 
 static struct input read_special(wint_t code)
@@ -250,7 +255,7 @@ static struct input read_special(wint_t code)
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		if (keys[i].code == code)
 			return (struct input){ .key = keys[i].key };
-	return code == KEY_MOUSE ? read_mouse() : (struct input){ 0 };
+	return (struct input){ 0 };
 }
 
 /*
@@ -281,12 +286,18 @@ bool terminal_read(struct terminal *terminal, struct input *input)
 {
 	*input = (struct input){ 0 };
 	while (terminal->keyboard && !input->key) {
+		if (terminal->click_count) {
+			*input = terminal->clicks[--terminal->click_count];
+			break;
+		}
 		wint_t code;
 		int kind = get_wch(&code);
 
 		if (kind == ERR)
 			return false;
-		if (kind == KEY_CODE_YES)
+		if (kind == KEY_CODE_YES && code == KEY_MOUSE)
+			read_mouse(terminal);
+		else if (kind == KEY_CODE_YES)
 			*input = read_special(code);
 		else if (code == INPUT_ESCAPE)
 			input->key = read_after_escape();

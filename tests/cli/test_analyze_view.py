@@ -92,8 +92,7 @@ def test_many_kernels_on_a_small_screen(start, tmux, tmp_path):
     start(write_workload(tmp_path, rows=rows), "--top", "25", size=(80, 24))
     tmux.expect(r"Kernels \(25 of 30\): 29 compute, 1 memory", r"7 library.*….*256, 7u> +compute",
                 "VALU Utilization")
-    tmux.click("BOUND")
-    tmux.press("End")
+    tmux.click("BOUND", then=b"\033OF")  # End
     tmux.expect("memory-bound", r"▸ +20 library.*20u> +memory")
     leave(tmux)
 
