@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from cost import report
+from cost import SECOND_CPU, report
 from harness.guest import Guest
 from harness.instance import Instance, build
 from monitor import Monitor, run_loads, select, start_load
@@ -53,6 +53,10 @@ def counts(guest: Guest) -> None:
     count(guest, "Dispatches named, 16,384 slots, a doorbell for each", 16384)
     count(guest, "The same with a doorbell for each 256, as in a graph", 16384, "--batch", 256)
     count(guest, "Dispatches named, 64 slots", 64)
+    # The CPUs take turns on one host thread, so the reader's budget pays for the job's turns too.
+    guest.run(f"echo 0 > {SECOND_CPU}")
+    count(guest, "A doorbell for each 256, with one CPU", 16384, "--batch", 256)
+    guest.run(f"echo 1 > {SECOND_CPU}")
 
 
 def speed(guest: Guest) -> None:
