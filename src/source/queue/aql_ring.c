@@ -288,6 +288,10 @@ static void catch_up(struct pass *pass)
 	/* What has no sure copy by now is beyond the reads that one look may take. */
 	if (ring->done < MIN(pass->read_index, ring->next))
 		give_up(pass, MIN(pass->read_index, ring->next));
+	/* A head that is to be read anyway comes with the new packets, if they are close behind. */
+	if (ring->is_thorough && !ring->only_head && ring->next < pass->write_index &&
+	    ring->next - ring->done <= HEAD_WINDOW && ring_has_time(pass->view))
+		fetch(pass, ring->done, wanted_end(pass));
 	while (!ring->only_head && ring->next < pass->write_index && ring_has_time(pass->view) &&
 	       fetch(pass, ring->next, wanted_end(pass)))
 		;
