@@ -29,7 +29,7 @@ static struct outcome estimate(uint64_t cycle_ns, int duty, bool wants_top_kerne
 		for (int i = 0; i < 1000; i++)
 			sample_rate_note(&rate, start, true, false);
 		while (now - start < WINDOW_NS) {
-			uint64_t gap = sample_rate_next_ns(&rate, now, false) - now;
+			uint64_t gap = sample_rate_next_ns(&rate, now, FLOW_UNSURE) - now;
 			bool busy = (now += gap) % cycle_ns * 100 < cycle_ns * duty;
 
 			busy_ns += (busy + was_busy) * gap / 2;
@@ -68,7 +68,7 @@ TEST(steady_work_is_sampled_slowly_though_packets_move)
 }
 
 /* Samples a second of a queue that is always busy with kernels of that length. */
-static double rate_for_kernels(uint64_t kernel_ns, bool has_reserve)
+static double rate_for_kernels(uint64_t kernel_ns, enum work_flow flow)
 {
 	uint64_t now = 0, samples = 0;
 	struct sample_rate rate;
@@ -78,7 +78,7 @@ static double rate_for_kernels(uint64_t kernel_ns, bool has_reserve)
 	while (now < 2 * WINDOW_NS) {
 		uint64_t before = now;
 
-		now = sample_rate_next_ns(&rate, now, has_reserve);
+		now = sample_rate_next_ns(&rate, now, flow);
 		sample_rate_note(&rate, now, now / kernel_ns != before / kernel_ns, false);
 		samples += now > WINDOW_NS;
 	}
@@ -87,9 +87,9 @@ static double rate_for_kernels(uint64_t kernel_ns, bool has_reserve)
 
 TEST(long_kernels_are_sampled_less_only_while_another_waits)
 {
-	assert_near(rate_for_kernels(NS_PER_SECOND, true), 2.5, 0.3);
-	assert_near(rate_for_kernels(NS_PER_SECOND, false), 10, 0.5);
-	assert_near(rate_for_kernels(40 * NS_PER_MS, true), 10, 0.5);
+	assert_near(rate_for_kernels(NS_PER_SECOND, FLOW_IN_RESERVE), 2.5, 0.3);
+	assert_near(rate_for_kernels(NS_PER_SECOND, FLOW_UNSURE), 10, 0.5);
+	assert_near(rate_for_kernels(40 * NS_PER_MS, FLOW_IN_RESERVE), 10, 0.5);
 }
 
 /* The samples of its own in a second, beside those of the snapshots. */
@@ -104,7 +104,7 @@ static double rate_beside_snapshots(uint64_t kernel_ns, uint64_t interval_ns,
 	rate.demand.snapshot_period_ns = interval_ns;
 	while (now < 10 * WINDOW_NS) {
 		uint64_t before = now, snapshot = (now / interval_ns + 1) * interval_ns;
-		uint64_t tick = sample_rate_next_ns(&rate, now, true);
+		uint64_t tick = sample_rate_next_ns(&rate, now, FLOW_IN_RESERVE);
 
 		now = tick < snapshot ? tick : snapshot;
 		assert_false(sample_gap_is_long(now - before, tick - before));
@@ -143,7 +143,7 @@ TEST(a_lull_slows_it_further_but_never_stops_it)
 
 	sample_rate_start(&rate, 0);
 	for (int i = 0; i < 1000; i++)
-		now = sample_rate_next_ns(&rate, now, false);
+		now = sample_rate_next_ns(&rate, now, FLOW_UNSURE);
 	assert_near(now / 1e9, 3600 + 1000 / 5.0, 0.4);
 	assert_int_equal(sample_rate_rest_ns(NS_PER_SECOND), 10 * NS_PER_MS);
 	assert_int_equal(sample_rate_rest_ns(3600 * NS_PER_SECOND), 500 * NS_PER_MS);

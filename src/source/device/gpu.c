@@ -333,11 +333,17 @@ struct process_sums {
 	bool has_process, has_work;
 	double shader_percent;	/* It is at most 100, and NAN if a process's load is unknown. */
 	double busiest_percent; /* The highest load of one process on gfx or compute. */
+	double graphics_percent, compute_percent; /* Each is NAN if no process's is known. */
 };
+
+static double add_known(double sum, double number)
+{
+	return isnan(number) ? sum : fmax(sum, 0) + number;
+}
 
 static struct process_sums add_up_processes(struct gpu_row *row, const struct snapshot *snapshot)
 {
-	struct process_sums sums = { 0 };
+	struct process_sums sums = { .graphics_percent = NAN, .compute_percent = NAN };
 	double rest = row->vram_used_bytes;
 
 	rows_each(row->partitions, partition)
@@ -345,10 +351,12 @@ static struct process_sums add_up_processes(struct gpu_row *row, const struct sn
 	rows_each(snapshot->processes, process) {
 		if (process->gpu != row->index)
 			continue;
-		double percent =
-			fmax(process->kfd_busy_percent,
-			     fmax(process->percent[ENGINE_GFX], process->percent[ENGINE_COMPUTE]));
+		double compute = fmax(process->kfd_busy_percent, process->percent[ENGINE_COMPUTE]);
+		double percent = fmax(process->percent[ENGINE_GFX], compute);
 
+		sums.graphics_percent =
+			add_known(sums.graphics_percent, process->percent[ENGINE_GFX]);
+		sums.compute_percent = add_known(sums.compute_percent, compute);
 		sums.has_process |= process->pid > 0;
 		sums.has_work |= process->gpu_percent > 0;
 		sums.busiest_percent = fmax(sums.busiest_percent, percent);
@@ -369,6 +377,21 @@ static struct process_sums add_up_processes(struct gpu_row *row, const struct sn
 	if (sums.shader_percent > 100)
 		sums.shader_percent = 100;
 	return sums;
+}
+
+static void tell_sampler_of_load(struct gpu *gpu, const struct gpu_row *row,
+				 const struct process_sums *sums)
+{
+	struct gpu_load load = { {
+		[LOAD_FIRMWARE] = gpu->firmware_percent,
+		[LOAD_MEMORY_BUS] = row->memory_busy_percent,
+		[LOAD_POWER] = 100 * row->power_watts / row->power_cap_watts,
+		[LOAD_GRAPHICS_JOBS] = sums->graphics_percent,
+		[LOAD_COMPUTE_JOBS] = sums->compute_percent,
+	} };
+
+	if (gpu->sampler)
+		grbm_sampler_note_load(gpu->sampler, &load);
 }
 
 void gpu_note_use(struct gpu *gpu, const struct gpu_use *use, struct snapshot *snapshot)
@@ -394,4 +417,5 @@ void gpu_note_use(struct gpu *gpu, const struct gpu_use *use, struct snapshot *s
 	else
 		gpu->is_loaded = sums.has_process;
 	gpu_steer_sampler(gpu);
+	tell_sampler_of_load(gpu, row, &sums);
 }

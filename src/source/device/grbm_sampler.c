@@ -11,14 +11,6 @@
 #include "util/ticks.h"
 #include "util/workqueue.h"
 
-/* A share of 25 samples has a standard error of at most 10 points, a cell or two of a bar. */
-#define WINDOW_SAMPLES 25
-/* The window fills quickly for the first figure. Then the gaps are long enough for GFXOFF. */
-#define FILLING_PERIOD_NS (50 * NS_PER_MS)
-#define STEADY_PERIOD_NS (200 * NS_PER_MS)
-/* Samples from before a longer gap, such as a reset, say nothing about the present. */
-#define MAX_GAP_NS (2 * NS_PER_SECOND)
-
 /* Retries back off, since each open of a GPU that has failed puts a line in the kernel's log. */
 #define FIRST_RETRY_NS NS_PER_SECOND
 #define LAST_RETRY_NS (64 * NS_PER_SECOND)
@@ -40,8 +32,7 @@ struct grbm_sampler {
 	enum grbm_mode mode;
 	bool is_abandoned;
 	struct grbm_result result;
-	struct grbm_sample window[WINDOW_SAMPLES]; /* A ring of the latest samples. */
-	uint64_t sample_count, sampled_ns;
+	struct grbm_window window;
 };
 
 /* Older drivers do not say so, but only on a VF do the chips after Vega 20 preempt by default. */
@@ -78,11 +69,8 @@ static int open_node(struct grbm_sampler *sampler)
 static void add_sample(struct grbm_sampler *sampler, struct grbm_sample sample, uint64_t now_ns)
 {
 	pthread_mutex_lock(&sampler->lock);
-	if (now_ns - sampler->sampled_ns > MAX_GAP_NS)
-		sampler->sample_count = 0;
 	if (sampler->mode >= GRBM_DEFAULT) {
-		sampler->sampled_ns = now_ns;
-		sampler->window[sampler->sample_count++ % WINDOW_SAMPLES] = sample;
+		grbm_window_add(&sampler->window, sample, now_ns);
 		sampler->result.counts.gc_version = sampler->gc_version;
 		grbm_count(&sampler->result.counts, sample);
 	}
@@ -144,7 +132,7 @@ static uint64_t ask_driver(struct grbm_sampler *sampler, enum grbm_mode mode)
 		read_pinned(sampler);
 	pthread_mutex_lock(&sampler->lock);
 	sampler->result.error = error;
-	bool is_filling = sampler->sample_count && sampler->sample_count < WINDOW_SAMPLES;
+	uint64_t next_ns = grbm_window_next_ns(&sampler->window, clock_now_ns());
 
 	pthread_mutex_unlock(&sampler->lock);
 	if (error) {
@@ -156,9 +144,7 @@ static uint64_t ask_driver(struct grbm_sampler *sampler, enum grbm_mode mode)
 	sampler->retry_pause_ns = 0;
 	if (mode == GRBM_PAUSED)
 		return sampler->pinned_due_ns;
-	if (mode == GRBM_FULL)
-		return tick_after(clock_now_ns(), SHORTEST_TICK_PERIOD_NS);
-	return tick_after(clock_now_ns(), is_filling ? FILLING_PERIOD_NS : STEADY_PERIOD_NS);
+	return mode == GRBM_FULL ? tick_after(clock_now_ns(), SHORTEST_TICK_PERIOD_NS) : next_ns;
 }
 
 static uint64_t run(struct work *work)
@@ -221,7 +207,7 @@ void grbm_sampler_set_mode(struct grbm_sampler *sampler, enum grbm_mode mode)
 
 	sampler->mode = mode;
 	if (mode < GRBM_DEFAULT) {
-		sampler->sample_count = sampler->sampled_ns = 0;
+		sampler->window = (struct grbm_window){ 0 };
 		sampler->result.counts = (struct grbm_counts){ 0 };
 	}
 	pthread_mutex_unlock(&sampler->lock);
@@ -229,17 +215,23 @@ void grbm_sampler_set_mode(struct grbm_sampler *sampler, enum grbm_mode mode)
 		work_submit(&sampler->work, WORK_NOW);
 }
 
+void grbm_sampler_note_load(struct grbm_sampler *sampler, const struct gpu_load *load)
+{
+	uint64_t now_ns = clock_now_ns();
+
+	pthread_mutex_lock(&sampler->lock);
+	if (sampler->mode == GRBM_DEFAULT && grbm_window_note_load(&sampler->window, load, now_ns))
+		work_submit(&sampler->work, grbm_window_next_ns(&sampler->window, now_ns));
+	pthread_mutex_unlock(&sampler->lock);
+}
+
 struct grbm_result grbm_sampler_take(struct grbm_sampler *sampler)
 {
 	pthread_mutex_lock(&sampler->lock);
 	struct grbm_result result = sampler->result;
 
-	if (sampler->mode == GRBM_DEFAULT && result.counts.samples < WINDOW_SAMPLES &&
-	    clock_now_ns() - sampler->sampled_ns < MAX_GAP_NS) {
-		result.counts = (struct grbm_counts){ .gc_version = result.counts.gc_version };
-		for (uint64_t i = 0; i < sampler->sample_count && i < WINDOW_SAMPLES; i++)
-			grbm_count(&result.counts, sampler->window[i]);
-	}
+	if (sampler->mode == GRBM_DEFAULT)
+		grbm_window_widen(&sampler->window, &result.counts, clock_now_ns());
 	sampler->result.counts = (struct grbm_counts){ .gc_version = result.counts.gc_version };
 	pthread_mutex_unlock(&sampler->lock);
 	return result;

@@ -2,7 +2,7 @@
 /* The work item that samples one GPU's GRBM registers, and holds its render node for that. */
 #pragma once
 
-#include "source/device/grbm.h"
+#include "source/device/grbm_window.h"
 #include "source/read/guard.h"
 
 enum grbm_mode {
@@ -24,5 +24,7 @@ struct grbm_sampler;
 struct grbm_sampler *grbm_sampler_new(struct guard *guard, int render_minor);
 void grbm_sampler_free(struct grbm_sampler *sampler);
 void grbm_sampler_set_mode(struct grbm_sampler *sampler, enum grbm_mode mode);
+/* Call it for each interval. */
+void grbm_sampler_note_load(struct grbm_sampler *sampler, const struct gpu_load *load);
 /* Ends an interval. Below the full rate, a short one also counts some samples from before it. */
 struct grbm_result grbm_sampler_take(struct grbm_sampler *sampler);

@@ -19,6 +19,8 @@
 #define USUAL_PERIOD_NS (100 * NS_PER_MS)
 #define QUIET_PERIOD_NS (200 * NS_PER_MS)
 #define STEADY_RATIO 0.01
+/* At an even pace the count of packets vouches for the time between two samples. */
+#define EVEN_PERIOD_NS (400 * NS_PER_MS)
 /* More samples of one long kernel tell nothing, unless its end may leave the queue empty. */
 #define SAMPLES_PER_KERNEL 2
 #define LONG_KERNEL_PERIOD_NS (400 * NS_PER_MS)
@@ -50,17 +52,22 @@ void sample_rate_note(struct sample_rate *rate, uint64_t now_ns, bool changed, b
 	rate->last_change_ns = now_ns;
 }
 
-uint64_t sample_rate_next_ns(const struct sample_rate *rate, uint64_t now_ns, bool has_reserve)
+static double steady_period_ns(const struct sample_rate *rate, enum work_flow flow)
 {
-	bool is_steady = rate->transition_ratio < STEADY_RATIO;
-	double kernel_ns =
-		has_reserve ? fmax(rate->change_period_ns, now_ns - rate->last_change_ns) : 0;
+	if (rate->applied_ratio >= STEADY_RATIO || rate->demand.wants_top_kernels)
+		return USUAL_PERIOD_NS;
+	return flow == FLOW_EVEN ? EVEN_PERIOD_NS : QUIET_PERIOD_NS;
+}
+
+uint64_t sample_rate_next_ns(const struct sample_rate *rate, uint64_t now_ns, enum work_flow flow)
+{
+	double kernel_ns = flow >= FLOW_IN_RESERVE
+				   ? fmax(rate->change_period_ns, now_ns - rate->last_change_ns)
+				   : 0;
 	bool snapshots_help = !rate->demand.wants_top_kernels && rate->demand.snapshot_period_ns &&
 			      kernel_ns >= SNAPSHOTS_PER_KERNEL * rate->demand.snapshot_period_ns;
 	double long_ns = fmin(kernel_ns / SAMPLES_PER_KERNEL, LONG_KERNEL_PERIOD_NS);
-	double steady = fmax(snapshots_help ? 2 * long_ns : long_ns,
-			     is_steady && !rate->demand.wants_top_kernels ? QUIET_PERIOD_NS
-									  : USUAL_PERIOD_NS);
+	double steady = fmax(snapshots_help ? 2 * long_ns : long_ns, steady_period_ns(rate, flow));
 	double busy = fmin(VARIANCE_BUDGET_NS / rate->applied_ratio, steady);
 	double quiet = (double)(now_ns - rate->last_change_ns) / BACK_OFF_DIVISOR;
 

@@ -13,6 +13,13 @@ struct sample_demand {
 	uint64_t snapshot_period_ns; /* It is 0 until it is known. */
 };
 
+/* What a sample shows of the time to come. */
+enum work_flow {
+	FLOW_UNSURE,
+	FLOW_IN_RESERVE, /* Each busy queue has another packet waiting. */
+	FLOW_EVEN,	 /* Each also keeps an even pace. */
+};
+
 struct sample_rate {
 	double transition_ratio; /* The share of recent samples that found the activity changed. */
 	double applied_ratio;	 /* The period follows this, which is taken from it now and then. */
@@ -25,8 +32,8 @@ struct sample_rate {
 void sample_rate_start(struct sample_rate *rate, uint64_t now_ns);
 /* `changed` is any sign of life. `transition` is a change between busy, idle and the like. */
 void sample_rate_note(struct sample_rate *rate, uint64_t now_ns, bool changed, bool transition);
-/* When to take the next sample. `has_reserve`: each busy queue has another packet waiting. */
-uint64_t sample_rate_next_ns(const struct sample_rate *rate, uint64_t now_ns, bool has_reserve);
+/* When to take the next sample. */
+uint64_t sample_rate_next_ns(const struct sample_rate *rate, uint64_t now_ns, enum work_flow flow);
 /* How long a queue that has been idle for `idle_ns` may go unread while others are sampled. */
 uint64_t sample_rate_rest_ns(uint64_t idle_ns);
 /* Whether the time between two samples counts as unseen. `meant_ns` is what was planned. */

@@ -6,7 +6,7 @@
 #include <utlist.h>
 
 #include "source/queue/counting.h"
-#include "source/queue/sample_rate.h"
+#include "source/queue/sampled_time.h"
 #include "source/queue/waves.h"
 #include "util/ticks.h"
 
@@ -30,19 +30,9 @@ struct queue_sampler {
 	struct address_space space;
 	struct sampled_queue *copies;
 	size_t copy_count, copy_capacity;
-	uint64_t last_sample_ns, wait_ns;
-	struct sample_rate rate;
+	struct sampled_time time;
 	struct counting counting;
 	bool is_close;
-};
-
-/*
- * The samples on either side of a gap stand for half of it each. If the later one stood for all,
- * its weight would depend on its place in its slot, and work with the slots' rhythm be misjudged.
- */
-struct sample_gap {
-	uint64_t half_ns;
-	bool is_long;
 };
 
 static void copy_queues(struct queue_sampler *sampler)
@@ -106,103 +96,6 @@ static void read_queue(struct queue_sampler *sampler, struct sampled_queue *copy
 		device->timing = copy->progress.timing;
 }
 
-/* Returns the time that it has put down to each of the two samples. */
-static uint64_t add_time(struct activity_times *times, enum activity activity,
-			 struct sample_gap gap, bool changed)
-{
-	enum activity before = times->latest;
-
-	times->latest = activity;
-	if (gap.is_long && changed) {
-		times->unseen_ns += 2 * gap.half_ns;
-		return 0;
-	}
-	times->ns[before] += gap.half_ns;
-	times->ns[activity] += gap.half_ns;
-	return gap.half_ns;
-}
-
-static void keep_sample(struct queue_samples *samples, struct sampled_queue *queue,
-			const struct sampled_queue *copy, struct sample_gap gap, uint64_t now)
-{
-	const struct progress *sample = &copy->progress;
-	struct sampled_device *device = hash_find(samples->devices, &queue->record.device);
-	enum activity activity = sample->activity;
-	uint64_t ran_before =
-		queue->times.latest == ACTIVITY_BUSY ? queue->progress.running.kernel_object : 0;
-
-	if (sample->moved || activity != queue->progress.activity)
-		queue->changed_ns = now;
-	if (sample->moved || activity < ACTIVITY_WAITING ||
-	    queue->progress.activity < ACTIVITY_WAITING || samples->is_evicted)
-		queue->stands_since_ns = now;
-	if (sample->moved)
-		queue->moved_ns = now;
-	queue->progress = *sample;
-	queue->sampled_ns = copy->sampled_ns;
-	/* An evicted queue keeps its backlog, but runs nothing. */
-	if (samples->is_evicted && activity != ACTIVITY_UNREADABLE)
-		activity = ACTIVITY_IDLE;
-	uint64_t ns = add_time(&queue->times, activity, gap, queue->changed_ns == now);
-
-	kernels_add_time(&samples->kernels, ran_before, ns);
-	enum activity *joint =
-		queue->record.type == QUEUE_SDMA ? &device->copy_activity : &device->activity;
-
-	*joint = activity > *joint ? activity : *joint;
-	if (activity == ACTIVITY_BUSY && sample->running.kernel_object) {
-		queue->last_running = sample->running;
-		queue->last_running_ns = now;
-		kernels_count(&samples->kernels, device->key, device->guard, &sample->running, ns);
-	}
-}
-
-static void keep_samples(struct queue_sampler *sampler, uint64_t now)
-{
-	struct queue_samples *samples = &sampler->samples;
-	uint64_t gap_ns = now - sampler->last_sample_ns;
-	struct sample_gap gap = { gap_ns / 2, sample_gap_is_long(gap_ns, sampler->wait_ns) };
-	bool changed = false, transition = false;
-
-	hash_each(samples->devices, device)
-		device->activity = device->copy_activity = ACTIVITY_UNREADABLE;
-	for (size_t i = 0; i < sampler->copy_count; i++) {
-		struct sampled_queue *queue = hash_find(samples->queues, &sampler->copies[i].key);
-
-		if (!queue)
-			continue;
-		keep_sample(samples, queue, &sampler->copies[i], gap, now);
-		changed |= queue->changed_ns == now;
-	}
-	hash_each(samples->devices, device) {
-		transition |= device->activity != device->times.latest;
-		transition |= device->copy_activity != device->copy_times.latest;
-		add_time(&device->times, device->activity, gap, changed);
-		add_time(&device->copy_times, device->copy_activity, gap, changed);
-	}
-	sampler->rate.demand = samples->demand;
-	sample_rate_note(&sampler->rate, now, changed, transition);
-	sampler->last_sample_ns = now;
-}
-
-/* Only an AQL queue counts its packets. */
-static bool has_reserve(const struct queue_sampler *sampler)
-{
-	bool has_any = false;
-
-	for (size_t i = 0; i < sampler->copy_count; i++) {
-		const struct sampled_queue *copy = &sampler->copies[i];
-
-		if (copy->progress.activity == ACTIVITY_IDLE)
-			continue;
-		if (copy->record.type != QUEUE_AQL || copy->progress.activity != ACTIVITY_BUSY ||
-		    copy->progress.backlog_bytes < 2 * AQL_PACKET_BYTES)
-			return false;
-		has_any = true;
-	}
-	return has_any;
-}
-
 static void free_ending(struct queue_samples *samples, struct queue_ending *ending)
 {
 	LL_DELETE(samples->endings, ending);
@@ -227,12 +120,12 @@ static void read_endings(struct queue_sampler *sampler)
 
 static uint64_t next_sample_ns(struct queue_sampler *sampler, uint64_t now)
 {
-	uint64_t due = sample_rate_next_ns(&sampler->rate, now, has_reserve(sampler));
+	uint64_t due = sample_rate_next_ns(&sampler->time.rate, now, sampler->time.flow);
 	uint64_t sooner = counting_due_ns(&sampler->counting, now);
 
 	sampler->work.class = sooner < due ? WORK_RINGS : WORK_QUEUES;
 	due = sooner < due ? sooner : due;
-	if (!sampler->is_close || now - sampler->rate.last_change_ns > CLOSE_FOR_NS)
+	if (!sampler->is_close || now - sampler->time.rate.last_change_ns > CLOSE_FOR_NS)
 		return due;
 	sooner = tick_after(now, CLOSE_PERIOD_NS);
 	return sooner < due ? sooner : due;
@@ -251,7 +144,7 @@ static uint64_t take_sample(struct work *work)
 	sampler->began_ns = now;
 	/* It has had no queues since the last sample, which is no gap in what we know. */
 	if (!sampler->copy_count)
-		sampler->last_sample_ns = now;
+		sampler->time.last_sample_ns = now;
 	read_endings(sampler);
 	copy_queues(sampler);
 	for (size_t i = 0; i < sampler->copy_count; i++)
@@ -266,7 +159,8 @@ static uint64_t take_sample(struct work *work)
 			copy->progress.moved = false;
 		is_readable |= copy->progress.activity != ACTIVITY_UNREADABLE;
 	}
-	keep_samples(sampler, now);
+	sampled_time_add(&sampler->time, &sampler->samples, sampler->copies, sampler->copy_count,
+			 now);
 	kernels_poll(&sampler->samples.kernels, now);
 	counting_settle_copies(&sampler->samples, now - COPY_SETTLES_NS);
 	pthread_mutex_unlock(&sampler->lock);
@@ -281,8 +175,8 @@ static uint64_t take_sample(struct work *work)
 		return WORK_DONE;
 	/* The reads may have blocked, and that time was not planned. */
 	now = clock_now_ns();
-	sampler->wait_ns = next_sample_ns(sampler, now) - now;
-	return now + sampler->wait_ns;
+	sampler->time.wait_ns = next_sample_ns(sampler, now) - now;
+	return now + sampler->time.wait_ns;
 }
 
 static void destroy(struct work *work)
@@ -326,7 +220,7 @@ struct queue_sampler *queue_sampler_new(const struct sysroot *root, int pid, uin
 	sampler->counting = (struct counting){ &sampler->lock, &sampler->samples, &sampler->space,
 					       .hints = hints_get(hints) };
 	sampler->is_close = is_close;
-	sample_rate_start(&sampler->rate, clock_now_ns());
+	sample_rate_start(&sampler->time.rate, clock_now_ns());
 	return sampler;
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "source/queue/kernels.h"
+#include "source/queue/pace.h"
 #include "source/queue/places.h"
 #include "source/queue/sample_rate.h"
 #include "source/queue/sdma_ring.h"
@@ -25,6 +26,7 @@ struct sampled_queue {
 	struct queue_id key;
 	struct queue_record record;
 	struct progress progress;
+	struct pace pace;
 	struct activity_times times;
 	uint64_t sampled_ns, moved_ns;
 	uint64_t changed_ns;	  /* The latest sample in which it moved or its activity changed. */
@@ -65,6 +67,7 @@ struct sampled_device {
 
 	struct activity_times times, copy_times; /* of its compute and of its SDMA queues */
 	enum activity activity, copy_activity;
+	uint64_t ran_ns; /* The longest that a compute queue went on in the latest gap. */
 	/* These are the firmware's, so what one queue shows holds for all. The worker sets them. */
 	enum index_timing timing;
 	bool lags, stays_behind;

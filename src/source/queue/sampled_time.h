@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/* Puts the time between two samples down to activities and kernels. It reads nothing. */
+#pragma once
+
+#include "source/queue/sampler.h"
+
+struct sampled_time {
+	struct sample_rate rate;
+	enum work_flow flow; /* The least sure of the queues that were not idle. */
+	uint64_t last_sample_ns;
+	uint64_t wait_ns; /* The caller sets this to the gap that it plans. */
+};
+
+/* `copies` are the queues as the sample has found them. Call it with the sampler's lock. */
+void sampled_time_add(struct sampled_time *time, struct queue_samples *samples,
+		      const struct sampled_queue *copies, size_t count, uint64_t now_ns);

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: MIT
+/* One queue of a made-up job, sampled at its own rate and for each snapshot, on a made-up clock. */
+#include "source/queue/sampled_time.h"
+#include "unit.h"
+#include "util/hash.h"
+
+#define RUNS 400
+#define MS NS_PER_MS
+#define SETTLED_NS (30 * NS_PER_SECOND)
+#define POINT_MS (2.0 * SETTLED_NS / MS / 100)
+
+struct job {
+	uint64_t kernel_ns;
+	uint64_t other_kernel_ns;   /* If it is not 0, each second second has these. */
+	uint64_t rest_ns, cycle_ns; /* Each cycle ends with a rest. */
+	uint64_t end_ns;
+	unsigned int depth;
+	struct sample_demand demand;
+};
+
+struct outcome {
+	double samples_per_second; /* Of its own, once it has settled. */
+	double error_ms;	   /* Of the device's busy time. */
+	double queue_error_ms, bias_ms;
+};
+
+static uint64_t worked_ns(const struct job *job, uint64_t at_ns)
+{
+	uint64_t ns = at_ns < job->end_ns ? at_ns : job->end_ns;
+
+	if (!job->cycle_ns)
+		return ns;
+	uint64_t work_ns = job->cycle_ns - job->rest_ns, part_ns = ns % job->cycle_ns;
+
+	return ns / job->cycle_ns * work_ns + (part_ns < work_ns ? part_ns : work_ns);
+}
+
+static uint64_t packets_after(const struct job *job, uint64_t ns)
+{
+	if (!job->other_kernel_ns)
+		return ns / job->kernel_ns;
+	uint64_t part_ns = ns % (2 * NS_PER_SECOND);
+	uint64_t other_ns = ns / (2 * NS_PER_SECOND) * NS_PER_SECOND +
+			    (part_ns > NS_PER_SECOND ? part_ns - NS_PER_SECOND : 0);
+
+	return (ns - other_ns) / job->kernel_ns + other_ns / job->other_kernel_ns;
+}
+
+static struct progress look_at(const struct job *job, uint64_t at_ns, uint64_t position)
+{
+	bool is_busy = worked_ns(job, at_ns + 1) > worked_ns(job, at_ns);
+	struct progress progress = {
+		.position = packets_after(job, worked_ns(job, at_ns)) * AQL_PACKET_BYTES,
+		.backlog_bytes = is_busy * job->depth * AQL_PACKET_BYTES,
+		.activity = is_busy ? ACTIVITY_BUSY : ACTIVITY_IDLE,
+	};
+
+	progress.moved = progress.position != position;
+	return progress;
+}
+
+static struct outcome watch(const struct job *job, uint64_t start_ns)
+{
+	struct sampled_queue queue = { .record.type = QUEUE_AQL, .times.latest = ACTIVITY_BUSY };
+	struct sampled_device device = { .times.latest = ACTIVITY_BUSY };
+	struct queue_samples samples = { .demand = job->demand };
+	struct sampled_time time = { .last_sample_ns = start_ns };
+	uint64_t now = start_ns, own = 0;
+
+	hash_add(samples.queues, &queue);
+	hash_add(samples.devices, &device);
+	sample_rate_start(&time.rate, now);
+	while (now - start_ns < job->end_ns + NS_PER_SECOND) {
+		uint64_t tick = sample_rate_next_ns(&time.rate, now, time.flow);
+		uint64_t snapshot = (now / NS_PER_SECOND + 1) * NS_PER_SECOND;
+		struct sampled_queue copy = queue;
+
+		time.wait_ns = tick - now;
+		now = tick < snapshot ? tick : snapshot;
+		own += now == tick && now - start_ns > SETTLED_NS && now - start_ns < job->end_ns;
+		copy.progress = look_at(job, now - start_ns, queue.progress.position);
+		sampled_time_add(&time, &samples, &copy, 1, now);
+	}
+	HASH_CLEAR(hh, samples.queues);
+	HASH_CLEAR(hh, samples.devices);
+	double true_ns = worked_ns(job, job->end_ns);
+	double error_ms = (device.times.ns[ACTIVITY_BUSY] - true_ns) / MS;
+
+	return (struct outcome){ 1e9 * own / (job->end_ns - SETTLED_NS), error_ms,
+				 (queue.times.ns[ACTIVITY_BUSY] - true_ns) / MS, error_ms };
+}
+
+/* The errors are the means of their sizes. */
+static struct outcome watch_often(struct job job)
+{
+	struct outcome mean = { 0 };
+
+	job.end_ns = 2 * SETTLED_NS;
+	for (uint64_t run = 1; run <= RUNS; run++) {
+		struct outcome outcome = watch(&job, run * 7654321987);
+
+		mean.samples_per_second += outcome.samples_per_second / RUNS;
+		mean.error_ms += fabs(outcome.error_ms) / RUNS;
+		mean.bias_ms += outcome.bias_ms / RUNS;
+		mean.queue_error_ms += fabs(outcome.queue_error_ms) / RUNS;
+	}
+	return mean;
+}
+
+static double rate_of(struct job job)
+{
+	return watch_often(job).samples_per_second;
+}
+
+TEST(only_an_even_pace_with_work_in_reserve_halves_the_rate)
+{
+	assert_near(rate_of((struct job){ 40 * MS, .depth = 4 }), 2.5, 0.1);
+	assert_near(rate_of((struct job){ MS / 100, .depth = 4 }), 2.5, 0.1);
+	assert_near(rate_of((struct job){ 40 * MS, .depth = 1 }), 5, 0.1);
+	assert_near(rate_of((struct job){ 100 * MS, .depth = 4 }), 5, 0.1);
+	assert_near(rate_of((struct job){ MS, 2 * MS, .depth = 4 }), 5, 0.1);
+}
+
+TEST(the_views_demand_reaches_the_rate)
+{
+	assert_near(rate_of((struct job){ 40 * MS, .depth = 4, .demand.wants_top_kernels = true }),
+		    10, 0.1);
+	assert_near(rate_of((struct job){ NS_PER_SECOND, .depth = 2 }), 2.5, 0.2);
+	assert_near(rate_of((struct job){ NS_PER_SECOND, .depth = 2,
+					  .demand.snapshot_period_ns = NS_PER_SECOND }),
+		    1.25, 0.2);
+}
+
+TEST(the_count_places_the_end_of_even_work_better_than_twice_the_samples)
+{
+	struct outcome uneven = watch_often((struct job){ MS, 2 * MS, .depth = 4 });
+	struct outcome even = watch_often((struct job){ 40 * MS, .depth = 4 });
+
+	assert_near(uneven.error_ms, 55, 10);
+	assert_near(even.error_ms, 10, 3);
+	assert_near(even.queue_error_ms, even.error_ms, 0.01);
+	assert_near(watch_often((struct job){ MS, .depth = 4 }).error_ms, 0.25, 0.1);
+}
+
+/* The promise is a standard deviation of under 2 points over 20 s, and these runs have 60. */
+TEST(rests_between_even_stretches_keep_the_estimate_within_its_bound)
+{
+	static const uint64_t cycles_ms[] = { 100, 1000, 3000, 7000, 13000, 29000 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cycles_ms); i++) {
+		for (uint64_t percent = 1; percent <= 16; percent *= 2) {
+			struct job job = { MS, .rest_ns = cycles_ms[i] * MS * percent / 100,
+					   .cycle_ns = cycles_ms[i] * MS, .depth = 4 };
+			struct outcome outcome = watch_often(job);
+
+			assert_near(outcome.error_ms / POINT_MS, 0, 0.9);
+			assert_near(outcome.bias_ms / POINT_MS, 0, 0.4);
+		}
+	}
+}
+
+TEST(a_pace_starts_again_when_the_count_stalls_or_goes_back)
+{
+	for (int64_t step = -10; step <= 0; step += 10) {
+		struct pace pace = { 0 };
+
+		for (uint64_t i = 1; i <= 60; i++)
+			pace_note(&pace, 10 * i, 100 * MS * i);
+		assert_true(pace_is_even(&pace));
+		assert_int_equal(pace_ran_ns(&pace, 590, 100 * MS), 50 * MS);
+		assert_int_equal(pace_ran_ns(&pace, 9000, 100 * MS), 100 * MS);
+		pace_note(&pace, 600 + step, 6100 * MS);
+		for (uint64_t i = 62; i <= 300; i++) {
+			pace_note(&pace, 10 * i - 10 + step, 100 * MS * i);
+			/* It takes four times the 5.9 s of the first stretch. */
+			assert_int_equal(pace_is_even(&pace), i >= 61 + 4 * 59);
+		}
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		RUN(only_an_even_pace_with_work_in_reserve_halves_the_rate),
+		RUN(the_views_demand_reaches_the_rate),
+		RUN(the_count_places_the_end_of_even_work_better_than_twice_the_samples),
+		RUN(rests_between_even_stretches_keep_the_estimate_within_its_bound),
+		RUN(a_pace_starts_again_when_the_count_stalls_or_goes_back),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
