@@ -29,40 +29,33 @@ static __always_inline u64 word_at(u64 address)
 
 #define OFFSET(type, member) bpf_core_field_offset(((type *)0)->member)
 
-/* Every key of a shared map comes through here, but for those of `jobs` and `buffers`. */
-static __always_inline int update(void *map, const void *key, const void *value, u64 flags)
+static __always_inline int update_in(void *map, bool keys_are_kept, const void *key,
+				     const void *value, u64 flags)
 {
 	int error = bpf_map_update_elem(map, key, value, flags);
 
-	if (!error)
+	if (!error && keys_are_kept)
 		ADD(state.additions, 1);
 	return error;
 }
 
-static __always_inline void *find_or_add(void *map, const void *key)
+static __always_inline void *find_or_add_in(void *map, bool keys_are_kept, const void *key)
 {
 	void *value = bpf_map_lookup_elem(map, key);
 
 	if (value)
 		return value;
-	update(map, key, zero_value, BPF_NOEXIST);
+	update_in(map, keys_are_kept, key, zero_value, BPF_NOEXIST);
 	value = bpf_map_lookup_elem(map, key);
 	if (!value)
 		count_lost();
 	return value;
 }
 
-static __always_inline void store(void *map, const void *key, const void *value)
-{
-	if (update(map, key, value, BPF_ANY))
-		count_lost();
-}
-
-static __always_inline void store_job(u64 fence, const struct job_record *job)
-{
-	if (bpf_map_update_elem(&jobs, &fence, job, BPF_ANY))
-		count_lost();
-}
+/* Every new key comes through one of these, which take the name of a map. */
+#define update(map, ...) update_in(&(map), KEYS_KEPT_##map, __VA_ARGS__)
+#define find_or_add(map, key) find_or_add_in(&(map), KEYS_KEPT_##map, key)
+#define store(map, key, value) (update(map, key, value, BPF_ANY) ? count_lost() : (void)0)
 
 static __always_inline struct task_struct *current_task(void)
 {
@@ -96,7 +89,7 @@ int describe_process(u64 task);
 static __always_inline struct process_record *track_process(struct task_struct *task)
 {
 	struct owner key = owner_of(task, 0);
-	struct process_record *process = find_or_add(&processes, &key);
+	struct process_record *process = find_or_add(processes, &key);
 
 	if (process && !process->ns_pid)
 		describe_process((u64)BPF_CORE_READ(task, group_leader));
@@ -110,7 +103,7 @@ static __always_inline struct usage *own_usage(const struct owner *owner)
 
 	if (usage)
 		return usage;
-	return track_process(current_task()) ? find_or_add(&usages, owner) : NULL;
+	return track_process(current_task()) ? find_or_add(usages, owner) : NULL;
 }
 
 static __always_inline struct thread_record *this_thread(void)

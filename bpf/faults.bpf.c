@@ -236,7 +236,7 @@ static __always_inline int count_svm(struct svm_key key, u64 pid_or_task, u64 pa
 		key.owner = owner_of((void *)pid_or_task, key.owner.device);
 	else
 		key.owner.tgid = pid_or_task;
-	struct raw_event *sum = find_or_add(&svm_events, &key);
+	struct raw_event *sum = find_or_add(svm_events, &key);
 
 	if (!sum)
 		return 0;

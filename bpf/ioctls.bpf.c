@@ -59,7 +59,7 @@ static __always_inline int end_ioctl(long result)
 		count_lost();
 		return 0;
 	}
-	struct ioctl_usage *usage = find_or_add(&ioctls, &thread->ioctl.key);
+	struct ioctl_usage *usage = find_or_add(ioctls, &thread->ioctl.key);
 	u64 now = bpf_ktime_get_ns(), ns = now - start;
 
 	IF_TRACED(TRACE_IOCTL, trace_ioctl(start, now, result));

@@ -80,7 +80,7 @@ static __always_inline void add_user_job(u64 address, u64 fence, u64 scheduler)
 		return;
 	}
 	job.queued_ns = bpf_ktime_get_ns();
-	store_job(fence, &job);
+	store(jobs, &fence, &job);
 	IF_TRACED(TRACE_JOB, trace_submission(fence, job.owner.tgid));
 	struct usage *usage = own_usage(&job.owner);
 

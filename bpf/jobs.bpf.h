@@ -40,12 +40,12 @@ static __always_inline struct job_record *adopt_job(u64 fence, u64 vm, u64 queue
 	job.owner.device = ring->device;
 	if (client) {
 		job.owner = client->user;
-		struct usage *usage = find_or_add(&usages, &job.owner);
+		struct usage *usage = find_or_add(usages, &job.owner);
 
 		if (usage)
 			usage->is_used = true;
 	}
-	store_job(fence, &job);
+	store(jobs, &fence, &job);
 	return bpf_map_lookup_elem(&jobs, &fence);
 }
 
@@ -58,7 +58,7 @@ static __always_inline void count_run(const struct job_record *job, const struct
 		return;
 	/* A process's entry is made when it submits, and must not come back after its end. */
 	struct usage *usage = job->owner.tgid ? bpf_map_lookup_elem(&usages, &job->owner)
-					      : find_or_add(&usages, &job->owner);
+					      : find_or_add(usages, &job->owner);
 	u32 engine = ring->engine;
 
 	if (!usage || engine >= ENGINE_COUNT)
@@ -66,7 +66,7 @@ static __always_inline void count_run(const struct job_record *job, const struct
 	__sync_fetch_and_or(&usage->engines[engine].ring_slots, ring_bit(ring));
 	if (!job->owner.tgid)
 		ADD(usage->jobs, 1);
-	find_or_add(&histograms, &key);
+	find_or_add(histograms, &key);
 }
 
 /* Gives the job the next place on its ring, unless it has one. */

@@ -64,18 +64,21 @@ extern struct probe_state state;
 /* New entries start from this, since the larger values do not fit on the stack. */
 extern __u64 zero_value[MAX_VALUE_WORDS];
 
-#define MAP(name, map_type, key_type, value_type, entries, flags) \
-	struct {                                                  \
-		__uint(type, BPF_MAP_TYPE_##map_type);            \
-		__uint(max_entries, entries);                     \
-		__uint(map_flags, flags);                         \
-		__type(key, key_type);                            \
-		__type(value, value_type);                        \
+#define MAP(name, map_type, key_type, value_type, entries, flags, kept) \
+	enum {                                                          \
+		KEYS_KEPT_##name = kept                                 \
+	};                                                              \
+	struct {                                                        \
+		__uint(type, BPF_MAP_TYPE_##map_type);                  \
+		__uint(max_entries, entries);                           \
+		__uint(map_flags, flags);                               \
+		__type(key, key_type);                                  \
+		__type(value, value_type);                              \
 	} name SEC(".maps") __weak;
 
 SHARED_MAPS(MAP)
-MAP(threads, TASK_STORAGE, int, struct thread_record, 0, BPF_F_NO_PREALLOC)
-MAP(svm_events, HASH, struct svm_key, struct raw_event, 512, 0)
+MAP(threads, TASK_STORAGE, int, struct thread_record, 0, BPF_F_NO_PREALLOC, false)
+MAP(svm_events, HASH, struct svm_key, struct raw_event, 512, 0, false)
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);

@@ -41,7 +41,7 @@ __noinline int note_memory_change(u64 start_ns, u32 tgid)
 {
 	struct owner process = { start_ns, tgid, 0 };
 	struct usage *usage =
-		bpf_map_lookup_elem(&processes, &process) ? find_or_add(&usages, &process) : NULL;
+		bpf_map_lookup_elem(&processes, &process) ? find_or_add(usages, &process) : NULL;
 
 	if (usage)
 		ADD(usage->memory_changes, 1);
@@ -77,11 +77,11 @@ __noinline int remove_buffer(u64 tbo)
 static __always_inline void add_buffer(struct usage *usage, u64 tbo,
 				       const struct buffer_record *buffer)
 {
-	int error = bpf_map_update_elem(&buffers, &tbo, buffer, BPF_NOEXIST);
+	int error = update(buffers, &tbo, buffer, BPF_NOEXIST);
 
 	/* The free of an earlier buffer at this address was missed. */
 	if (error == -EEXIST && !(buffer->flags & BUFFER_PREDATES_PROBES) && remove_buffer(tbo))
-		error = bpf_map_update_elem(&buffers, &tbo, buffer, BPF_NOEXIST);
+		error = update(buffers, &tbo, buffer, BPF_NOEXIST);
 	if (!error)
 		hold(usage, buffer, 1);
 	else if (error != -EEXIST)
@@ -93,7 +93,7 @@ __noinline int add_old_buffer(u64 tbo, u64 task, u32 device, u32 flags)
 	struct buffer_record buffer = { owner_of((void *)task, device), buffer_bytes(tbo),
 					flags | BUFFER_PREDATES_PROBES, 0 };
 	struct usage *usage = buffer.bytes && process_of(&buffer.owner)
-				      ? find_or_add(&usages, &buffer.owner)
+				      ? find_or_add(usages, &buffer.owner)
 				      : NULL;
 
 	if (usage)
@@ -316,7 +316,7 @@ __noinline int report_eviction(u64 tbo, u32 pool, u64 restoring)
 	else if (client)
 		victim = client->user;
 	/* A buffer can outlive its process, whose entries must not come back. */
-	struct usage *usage = process_of(&victim) ? find_or_add(&usages, &victim) : NULL;
+	struct usage *usage = process_of(&victim) ? find_or_add(usages, &victim) : NULL;
 
 	if (usage) {
 		ADD(usage->evicted_bytes, pool == POOL_VRAM ? bytes : 0);

@@ -119,7 +119,7 @@ int BPF_KRETPROBE(open_end, int error)
 		.evidence = EVIDENCE_OPENED,
 	};
 
-	store(&clients, &key, &client);
+	store(clients, &key, &client);
 	return 0;
 }
 
@@ -142,7 +142,7 @@ int BPF_KRETPROBE(pasid_new, u32 pasid)
 	if (*fault_slot(pasid) == pasid)
 		*fault_slot(pasid) = 0;
 	if (owner.tgid != config.own_tgid && track_process(current_task()))
-		store(&pasids, &pasid, &owner);
+		store(pasids, &pasid, &owner);
 	return 0;
 }
 

@@ -31,12 +31,12 @@ static __always_inline void add_queue(struct task_struct *task, u64 context, u32
 			return;
 		process->destroyed_queue = 0;
 	}
-	struct usage *usage = queue->device ? find_or_add(&usages, &owner) : NULL;
+	struct usage *usage = queue->device ? find_or_add(usages, &owner) : NULL;
 
 	if (!context && id >= process->queue_id_end)
 		process->queue_id_end = id + 1;
 	queue->seen_ns = bpf_ktime_get_ns();
-	int error = update(&queues, &key, queue, queue->predates_probes ? BPF_NOEXIST : BPF_ANY);
+	int error = update(queues, &key, queue, queue->predates_probes ? BPF_NOEXIST : BPF_ANY);
 
 	if (error == -EEXIST)
 		return;
@@ -66,7 +66,7 @@ __noinline int end_queue(u64 start_ns, u32 tgid, u64 context, u32 id, u32 reason
 	if (bpf_map_delete_elem(&queues, &key))
 		return 0;
 	struct owner owner = { start_ns, tgid, queue.device };
-	struct usage *usage = find_or_add(&usages, &owner);
+	struct usage *usage = find_or_add(usages, &owner);
 
 	if (usage)
 		ADD(usage->queues_destroyed, 1);
@@ -268,7 +268,7 @@ int BPF_KPROBE(kfd_acquire, void *file, u64 process)
 	if (!record)
 		return 0;
 	record->has_left_kfd = false;
-	store(&kfd_processes, &process, &owner);
+	store(kfd_processes, &process, &owner);
 	return 0;
 }
 

@@ -51,7 +51,7 @@ __noinline int claim_ring_slot(u32 device, u32 engine, u32 slot, u64 scheduler)
 {
 	struct ring_slot_key key = { device, engine, slot };
 
-	update(&ring_slots, &key, &scheduler, BPF_NOEXIST);
+	update(ring_slots, &key, &scheduler, BPF_NOEXIST);
 	u64 *holder = bpf_map_lookup_elem(&ring_slots, &key);
 
 	return holder && *holder == scheduler;
@@ -67,7 +67,7 @@ __noinline int add_ring(u64 scheduler)
 		return 0;
 	while (slot < RING_SLOTS && !claim_ring_slot(device, engine, slot, scheduler))
 		slot++;
-	struct ring_record *ring = find_or_add(&rings, &scheduler);
+	struct ring_record *ring = find_or_add(rings, &scheduler);
 
 	if (!ring || ring->device)
 		return 0;

@@ -41,7 +41,7 @@ int seed_clients(struct bpf_iter__task_file *context)
 	else if (opener == holder.owner.tgid)
 		found.evidence = EVIDENCE_OPENED;
 	track_process(task);
-	update(&clients, &holder.client, &found, BPF_NOEXIST);
+	update(clients, &holder.client, &found, BPF_NOEXIST);
 	struct client_record *client = bpf_map_lookup_elem(&clients, &holder.client);
 
 	if (!client) {
@@ -102,7 +102,7 @@ int seed_kfd(struct bpf_iter__task_file *context)
 	struct owner owner = owner_of(task, 0);
 
 	record->has_left_kfd = false;
-	store(&kfd_processes, &process, &owner);
+	store(kfd_processes, &process, &owner);
 	if (!HAS(struct kfd_process, pqm.queues)) {
 		/* User space adds the queues, with any ID. */
 		record->queue_id_end = MAX_KFD_QUEUES;

@@ -24,11 +24,11 @@ struct job_trace {
 };
 
 /* User space enlarges these for a trace. */
-MAP(traced_pids, HASH, u32, u32, 1, 0)
-MAP(job_traces, LRU_HASH, struct fence_id, struct job_trace, 1, 0)
-MAP(signal_times, LRU_HASH, struct fence_id, u64, 1, 0)
-MAP(context_holds, LRU_HASH, u64, struct fence_hold, 1, 0)
-MAP(ring_histories, HASH, u64, struct ring_history, 1, 0)
+MAP(traced_pids, HASH, u32, u32, 1, 0, false)
+MAP(job_traces, LRU_HASH, struct fence_id, struct job_trace, 1, 0, false)
+MAP(signal_times, LRU_HASH, struct fence_id, u64, 1, 0, false)
+MAP(context_holds, LRU_HASH, u64, struct fence_hold, 1, 0, false)
+MAP(ring_histories, HASH, u64, struct ring_history, 1, 0, false)
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -102,7 +102,7 @@ __noinline int trace_submission(u64 fence, u32 tgid)
 	if (!TRACES(TRACE_JOB) || !is_traced(tgid))
 		return 0;
 	struct fence_id id = fence_id(fence);
-	struct job_trace *trace = find_or_add(&job_traces, &id);
+	struct job_trace *trace = find_or_add(job_traces, &id);
 
 	if (trace)
 		name_current_thread(&trace->thread);
@@ -236,7 +236,7 @@ __noinline int trace_timeout(u64 fence)
 {
 	struct job_record *job = TRACES(TRACE_JOB) ? find_job(fence) : NULL;
 	struct job_trace *trace =
-		job && is_traced(job->owner.tgid) ? find_or_add(&job_traces, &job->id) : NULL;
+		job && is_traced(job->owner.tgid) ? find_or_add(job_traces, &job->id) : NULL;
 
 	if (!trace)
 		return 0;
@@ -271,7 +271,7 @@ static __always_inline void report_job(u64 fence, const struct job_record *job,
 				       const struct ring_history *history, u64 start, u64 now)
 {
 	struct ring_record *ring = bpf_map_lookup_elem(&rings, &job->scheduler);
-	struct job_trace *trace = find_or_add(&job_traces, &job->id);
+	struct job_trace *trace = find_or_add(job_traces, &job->id);
 
 	if (!ring || !trace) {
 		ADD(state.lost_lines[TRACE_JOB], 1);

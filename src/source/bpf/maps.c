@@ -18,6 +18,9 @@
 #define ITERATOR_COST 16
 #define BUCKETS_PER_ENTRY 128
 
+#define KEEPS_KEYS(name, type, key_type, value_type, entries, flags, kept) kept,
+static const bool keeps_keys[] = { SHARED_MAPS(KEEPS_KEYS) };
+
 static struct bpf_map *map_of(const struct probes *probes, enum map_id id)
 {
 #define LIST_MAP(name, ...) probes->object->maps.name,
@@ -91,17 +94,21 @@ struct any_map {
 	size_t count, key_size, value_size;
 };
 
-static void append_entry(void *context, const void *entry)
+static void append(struct any_map *copy, const void *key, const void *value)
 {
-	struct any_map *copy = context;
-
 	if (!(copy->count & (copy->count - 1))) {
 		copy->keys = xreallocarray(copy->keys, 2 * copy->count ?: 1, copy->key_size);
 		copy->values = xreallocarray(copy->values, 2 * copy->count ?: 1, copy->value_size);
 	}
-	memcpy(copy->keys + copy->count * copy->key_size, entry, copy->key_size);
-	memcpy(copy->values + copy->count++ * copy->value_size, entry + copy->key_size,
-	       copy->value_size);
+	memcpy(copy->keys + copy->count * copy->key_size, key, copy->key_size);
+	memcpy(copy->values + copy->count++ * copy->value_size, value, copy->value_size);
+}
+
+static void append_entry(void *context, const void *entry)
+{
+	struct any_map *copy = context;
+
+	append(copy, entry, entry + copy->key_size);
 }
 
 /* `value` is read by MAP_ADD and written by MAP_FIND. */
@@ -133,8 +140,6 @@ static bool find_values(const struct probes *probes, enum map_id id, const void 
 	struct map_batch *batch = &probes->object->bss->batch;
 
 	copy->count = 0;
-	copy->keys = xreallocarray(copy->keys, count ?: 1, copy->key_size);
-	copy->values = xreallocarray(copy->values, count ?: 1, copy->value_size);
 	for (size_t first = 0; first < count; first += BATCH_ENTRIES) {
 		batch->count = MIN(count - first, BATCH_ENTRIES);
 		for (size_t i = 0; i < batch->count; i++)
@@ -143,13 +148,9 @@ static bool find_values(const struct probes *probes, enum map_id id, const void 
 		if (probes_run(probes->object->progs.access_map, id, MAP_FIND))
 			return false;
 		for (struct map_entry *at = batch->entries; at < batch->entries + batch->count;
-		     at++) {
-			if (at->error)
-				continue;
-			memcpy(copy->keys + copy->count * copy->key_size, at->key, copy->key_size);
-			memcpy(copy->values + copy->count++ * copy->value_size, at->value,
-			       copy->value_size);
-		}
+		     at++)
+			if (!at->error)
+				append(copy, at->key, at->value);
 	}
 	return true;
 }
@@ -162,8 +163,7 @@ static bool has_key(const char *keys, size_t count, const void *key, size_t size
 	return false;
 }
 
-/* False if some are left, or more than `most`. Of all calls, only that for a key stops no kprobe.
- */
+/* False if some are left, or more than `most`. Only the call for a key stops no kprobe. */
 static bool read_by_keys(const struct probes *probes, enum map_id id, size_t most,
 			 struct any_map *copy)
 {
@@ -205,9 +205,7 @@ static struct any_map read_map(const struct probes *probes, enum map_id id)
 				.value_size = bpf_map__value_size(map) };
 	struct known_keys *known = &probes->totals->known[id];
 	uint64_t additions = __atomic_load_n(&probes->state->additions, __ATOMIC_ACQUIRE);
-	/* These two get a key for each job or buffer, which the probes do not stop to count. */
-	bool is_unchanged =
-		id != MAP_ID_jobs && id != MAP_ID_buffers && known->additions == additions;
+	bool is_unchanged = keeps_keys[id] && known->additions == additions;
 	bool is_whole = is_unchanged && known->keys &&
 			find_values(probes, id, known->keys, known->count, &copy);
 
