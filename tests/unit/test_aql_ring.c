@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A ring in a memfd, with the test as the program and the firmware. Kernel N is at address N. */
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -7,6 +8,7 @@
 
 #include "source/queue/progress.h"
 #include "unit.h"
+#include "util/file.h"
 
 #define WRITE_POINTER 56
 #define READ_POINTER 128
@@ -316,6 +318,31 @@ TEST(memory_that_is_reused_before_the_end_is_heard_of_counts_nothing)
 	}
 }
 
+static long count_reads(void)
+{
+	char text[512];
+
+	assert_true(file_read(AT_FDCWD, text, sizeof(text), "/proc/thread-self/io") > 0);
+	return strtol(strstr(text, "syscr:") + strlen("syscr:"), NULL, 10);
+}
+
+TEST(a_head_that_is_read_again_comes_with_the_new_packets)
+{
+	start(0);
+	pass(10, 1);
+	enqueue(2);
+	enqueue(2);
+	sample();
+	run(1);
+	enqueue(3);
+	ring.is_thorough = true;
+	long first = count_reads(), second = count_reads();
+
+	assert_int_equal(sample(), ACTIVITY_BUSY);
+	/* The indexes are read before and after the ring. */
+	assert_int_equal(count_reads() - second - (second - first), 3);
+}
+
 TEST(a_long_dispatch_has_the_time_for_which_it_was_seen)
 {
 	start(0);
@@ -382,6 +409,7 @@ int main(void)
 		RUN(an_old_queue_that_hangs_or_rests_does_not_move_as_its_lag_is_found),
 		RUN(the_tail_brings_what_no_sample_saw),
 		RUN(memory_that_is_reused_before_the_end_is_heard_of_counts_nothing),
+		RUN(a_head_that_is_read_again_comes_with_the_new_packets),
 		RUN(a_long_dispatch_has_the_time_for_which_it_was_seen),
 		RUN(any_interleaving_is_exact_or_says_what_it_missed),
 	};

@@ -289,12 +289,12 @@ static void catch_up(struct pass *pass)
 	if (ring->done < MIN(pass->read_index, ring->next))
 		give_up(pass, MIN(pass->read_index, ring->next));
 	/* A head that is to be read anyway comes with the new packets, if they are close behind. */
-	if (ring->is_thorough && !ring->only_head && ring->next < pass->write_index &&
-	    ring->next - ring->done <= HEAD_WINDOW && ring_has_time(pass->view))
-		fetch(pass, ring->done, wanted_end(pass));
+	uint64_t from = ring->is_thorough && ring->next - ring->done <= HEAD_WINDOW ? ring->done
+										    : ring->next;
+
 	while (!ring->only_head && ring->next < pass->write_index && ring_has_time(pass->view) &&
-	       fetch(pass, ring->next, wanted_end(pass)))
-		;
+	       fetch(pass, from, wanted_end(pass)))
+		from = ring->next;
 	if (ring->next >= pass->read_index || (!ring->only_head && ring_has_time(pass->view)))
 		return;
 	give_up(pass, pass->read_index - MIN(pass->read_index, AQL_RECENT_PACKETS));
