@@ -189,3 +189,30 @@ struct snapshot *scene_busy(int gpu_count, double seconds)
 	scene_ancestor(snapshot, 1, 0, "init");
 	return snapshot;
 }
+
+struct snapshot *scene_big_job(double seconds)
+{
+	struct snapshot *snapshot = scene_new(2, seconds);
+
+	rows_each(snapshot->gpus, gpu) {
+		for (int i = 0; i < 8; i++) {
+			struct partition_row *part =
+				rows_add(&snapshot->arena, &gpu->partitions.any, &partition_table);
+
+			part->partition = i;
+			part->vram_used_bytes = gpu->index == 1 && i == 6 ? GIB : 0;
+		}
+	}
+	for (int rank = 0; rank < 40; rank++) {
+		struct process_row *process =
+			scene_process(snapshot, 1000 + rank, "train", rank / 20);
+
+		process->slurm_job = "77";
+		process->partition = floor(rank % 20 / 4.0);
+		process->state = rank == 23 ? STATE_NO_PROGRESS : STATE_RUNNING;
+		process->gpu_percent = rank == 23 ? 0 : 80;
+		process->memory_bytes = process->vram_bytes = (1 + seconds) * MIB;
+	}
+	scene_process(snapshot, 300, "other", 0)->gpu_percent = 99;
+	return snapshot;
+}

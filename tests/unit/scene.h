@@ -19,3 +19,5 @@ void scene_ancestor(struct snapshot *snapshot, int pid, int ppid, const char *na
  * first and third are children of launcher (100); server is on the last GPU.
  */
 struct snapshot *scene_busy(int gpu_count, double seconds);
+/* Job 77 has 40 ranks, on two GPUs of eight partitions. Rank 23 is stuck. */
+struct snapshot *scene_big_job(double seconds);

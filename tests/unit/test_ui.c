@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* What the live view shows, and what its keys do. */
-#include <errno.h>
-#include <signal.h>
-
 #include "scene.h"
 #include "ui_rig.h"
 
@@ -176,78 +173,6 @@ TEST(a_filter_hides_the_others_everywhere)
 	stop(&rig);
 }
 
-TEST(the_inspector_has_the_verdict_and_the_details)
-{
-	struct rig rig = start(scene_busy(1, 0));
-
-	show(&rig, scene_busy(1, 1));
-	resize(&rig, 80, 60);
-	type(&rig, "/gemm\ni");
-	static const char *const parts[] = {
-		"Inspect stuck (400)", "no progress", "Queues ─", "aql",    "Top kernels",
-		"Resident    512M",    "Requested",   "Spilled",  "Shared", "made queue 0"
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-		assert_shows(rig, parts[i]);
-	show(&rig, scene_new(1, 2));
-	assert_shows(rig, "It has exited");
-	assert_shows(rig, "made queue 0");
-	stop(&rig);
-}
-
-TEST(a_signal_needs_confirming_and_goes_to_what_the_box_showed)
-{
-	struct rig rig = start(scene_busy(1, 0));
-	struct snapshot *next = scene_new(1, 1);
-
-	type(&rig, "jx\nx\033xq");
-	type(&rig, "x");
-	scene_process(next, 900, "bystander", 0);
-	show(&rig, next);
-	expect_signal(200, SIGTERM, -ESRCH);
-	type(&rig, "y");
-	assert_shows(rig, "SIGTERM to train (200) failed: it has exited");
-	stop(&rig);
-}
-
-TEST(selected_processes_are_signalled_once_each_unless_hidden)
-{
-	struct snapshot *snapshot = scene_busy(2, 0);
-
-	scene_process(snapshot, 200, "train", 1);
-	struct rig rig = start(snapshot);
-
-	type(&rig, " j j fuser=alice\nx");
-	assert_shows(rig, "Send a signal to 2 processes?");
-	expect_signal(400, SIGKILL, 0);
-	expect_signal(200, SIGKILL, 0);
-	type(&rig, "ll\n");
-	assert_shows(rig, "Sent SIGKILL to 2 processes");
-	stop(&rig);
-}
-
-TEST(rows_that_are_no_local_process_cannot_be_signalled)
-{
-	struct snapshot *snapshot = scene_busy(1, 0);
-
-	snapshot->processes.items[0].pid = NAN;
-	snapshot->processes.items[1].ns_pid = NAN;
-	snapshot->processes.items[2].exited = 1;
-	struct rig rig = start(snapshot);
-
-	assert_shows(rig, "NSPID");
-	type(&rig, "x");
-	assert_shows(rig, "PID namespace");
-	type(&rig, "jx");
-	assert_shows(rig, "PID namespace");
-	type(&rig, "jx");
-	assert_shows(rig, "has exited");
-	type(&rig, "fkind=kernel\nx");
-	assert_shows(rig, "driver's own work");
-	stop(&rig);
-}
-
 TEST(video_work_on_a_unified_ring_is_not_called_encoding)
 {
 	for (int unified = 0; unified <= 1; unified++) {
@@ -392,26 +317,6 @@ TEST(an_identifier_is_whole_or_marked_as_cut_at_any_width)
 	stop(&rig);
 }
 
-TEST(the_inspector_has_the_load_and_size_of_the_partition)
-{
-	struct snapshot *snapshot = scene_busy(1, 0);
-	struct partition_row parts[] = {
-		{ .partition = 0 },
-		{ 1, .busy_percent = 97, .vram_used_bytes = 23 * GIB,
-		  .vram_total_bytes = 24 * GIB },
-	};
-
-	snapshot->gpus.items[0].partitions.any = (struct rows){ parts, 2, 2 };
-	rows_each(snapshot->processes, process)
-		process->partition = 1;
-	struct rig rig = start(snapshot);
-
-	resize(&rig, 80, 100);
-	type(&rig, "i");
-	assert_shows(rig, "Its partition, 1: 97% busy, 23.0G of 24.0G VRAM in use.");
-	stop(&rig);
-}
-
 TEST(the_mouse_sorts_selects_focuses_and_presses_keys)
 {
 	struct rig rig = start(scene_busy(2, 0));
@@ -449,120 +354,6 @@ TEST(an_npu_gets_a_table_and_a_tab)
 	handle(&rig, INPUT_BACK_TAB, 0, 0);
 	assert_shows(rig, "RyzenAI-npu4");
 	assert_shows(rig, "whisper");
-	stop(&rig);
-}
-
-/* Job 77 has 40 ranks, on two GPUs of eight partitions. Rank 23 is stuck. */
-static struct snapshot *big_job(double seconds)
-{
-	struct snapshot *snapshot = scene_new(2, seconds);
-
-	rows_each(snapshot->gpus, gpu) {
-		for (int i = 0; i < 8; i++) {
-			struct partition_row *part =
-				rows_add(&snapshot->arena, &gpu->partitions.any, &partition_table);
-
-			part->partition = i;
-			part->vram_used_bytes = gpu->index == 1 && i == 6 ? GIB : 0;
-		}
-	}
-	for (int rank = 0; rank < 40; rank++) {
-		struct process_row *process =
-			scene_process(snapshot, 1000 + rank, "train", rank / 20);
-
-		process->slurm_job = "77";
-		process->partition = floor(rank % 20 / 4.0);
-		process->state = rank == 23 ? STATE_NO_PROGRESS : STATE_RUNNING;
-		process->gpu_percent = rank == 23 ? 0 : 80;
-		process->memory_bytes = process->vram_bytes = (1 + seconds) * MIB;
-	}
-	scene_process(snapshot, 300, "other", 0)->gpu_percent = 99;
-	return snapshot;
-}
-
-TEST(a_job_that_does_not_fit_is_one_line_and_its_odd_rank_another)
-{
-	struct rig rig = start(big_job(0));
-
-	assert_shows(rig, "▲ ▸×40 alice 77  0-1    - train   no_progress   78%  40.0M");
-	assert_shows(rig, "▲ 1023 alice 77    1    0 └ train no_progress");
-	assert_shows(rig, "other");
-	assert_int_equal(rig.ui->list.line_count, 3);
-	type(&rig, "\n");
-	assert_int_equal(rig.ui->list.line_count, 42);
-	type(&rig, "\n/1037\n");
-	assert_int_equal(list_cursor_process(rig.ui)->pid, 1037);
-	type(&rig, "\033e");
-	assert_int_equal(rig.ui->list.line_count, 42);
-	type(&rig, "e");
-	assert_int_equal(rig.ui->list.line_count, 41);
-	assert_int_equal(list_cursor_process(rig.ui)->pid, 1037);
-	stop(&rig);
-	rig = start(big_job(0));
-	resize(&rig, 80, 120);
-	assert_int_equal(rig.ui->list.line_count, 42);
-	stop(&rig);
-}
-
-TEST(a_signal_to_a_folded_job_goes_to_all_of_its_processes)
-{
-	struct rig rig = start(big_job(0));
-
-	type(&rig, "x");
-	assert_shows(rig, "Send a signal to 40 processes?");
-	type(&rig, "njj x");
-	assert_shows(rig, "Send a signal to 1 process?");
-	type(&rig, "nkk x");
-	assert_shows(rig, "Send a signal to 41 processes?");
-	stop(&rig);
-}
-
-TEST(the_map_has_the_number_of_each_free_partition_whatever_the_filter)
-{
-	struct rig rig = start(big_job(0));
-
-	assert_shows(rig, "■■■■■567");
-	assert_shows(rig, "▲■■■■5■7");
-	type(&rig, "fother\n");
-	assert_shows(rig, "■■■■■567");
-	stop(&rig);
-}
-
-TEST(the_inspector_graphs_its_own_process_and_asks_for_its_stacks)
-{
-	struct rig rig = start(NULL);
-
-	for (int second = 0; second <= 10; second++)
-		show(&rig, big_job(second));
-	assert_int_equal(rig.ui->needs.stack_count, 0);
-	resize(&rig, 80, 80);
-	type(&rig, "/1005\ni");
-	assert_shows(rig, " busy 80% ");
-	assert_shows(rig, " GPU memory 11.0M up 10.0M ");
-	assert_int_equal(rig.ui->needs.stack_count, 1);
-	assert_int_equal(rig.ui->needs.stacks[0].pid, 1005);
-	struct snapshot *next = big_job(11);
-	struct stack_target_row *target =
-		rows_add(&next->arena, &next->stack_targets.any, &stack_target_table);
-	struct stack_row *thread = rows_add(&next->arena, &next->stacks.any, &stack_table);
-
-	target->pid = thread->pid = thread->tid = 1005;
-	target->state = TARGET_READY;
-	thread->is_main = thread->is_latest = 1;
-	thread->thread = "train";
-	thread->state = THREAD_SLEEPING;
-	thread->sleeps_in = "read";
-	for (int i = 0; i < 20; i++)
-		*(struct frame_row *)rows_add(&next->arena, &thread->stack.any, &frame_table) =
-			(struct frame_row){ arena_printf(&next->arena, "step_%02d", i), "data.py",
-					    88 + i, NULL, LANGUAGE_PYTHON };
-	show(&rig, next);
-	assert_shows(rig, "1005 train sleeping in read  step_00  data.py:88");
-	assert_hides(rig, "step_19  data.py:107");
-	type(&rig, "s");
-	assert_shows(rig, "step_19  data.py:107");
-	type(&rig, "q");
-	assert_int_equal(rig.ui->needs.stack_count, 0);
 	stop(&rig);
 }
 
@@ -683,10 +474,6 @@ int main(void)
 		RUN(a_fault_is_a_finding_for_five_minutes_and_stays_in_the_events),
 		RUN(the_cursor_follows_its_process_and_not_its_pid),
 		RUN(a_filter_hides_the_others_everywhere),
-		RUN(the_inspector_has_the_verdict_and_the_details),
-		RUN(a_signal_needs_confirming_and_goes_to_what_the_box_showed),
-		RUN(selected_processes_are_signalled_once_each_unless_hidden),
-		RUN(rows_that_are_no_local_process_cannot_be_signalled),
 		RUN(video_work_on_a_unified_ring_is_not_called_encoding),
 		RUN(with_several_gpus_a_finding_says_which),
 		RUN(an_exited_process_is_dimmed),
@@ -695,12 +482,7 @@ int main(void)
 		RUN(ioctls_are_wanted_only_while_their_table_is_on_screen),
 		RUN(kfd_activity_is_wanted_only_while_it_is_shown_or_filtered_by),
 		RUN(an_identifier_is_whole_or_marked_as_cut_at_any_width),
-		RUN(the_inspector_has_the_load_and_size_of_the_partition),
 		RUN(the_mouse_sorts_selects_focuses_and_presses_keys),
-		RUN(a_job_that_does_not_fit_is_one_line_and_its_odd_rank_another),
-		RUN(a_signal_to_a_folded_job_goes_to_all_of_its_processes),
-		RUN(the_map_has_the_number_of_each_free_partition_whatever_the_filter),
-		RUN(the_inspector_graphs_its_own_process_and_asks_for_its_stacks),
 		RUN(enter_on_a_finding_goes_to_its_cause_even_through_a_filter),
 		RUN(a_rocm_job_never_reads_as_no_compute),
 		RUN(kernels_that_begin_alike_are_cut_where_they_differ),
