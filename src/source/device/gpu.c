@@ -333,12 +333,12 @@ struct process_sums {
 	bool has_process, has_work;
 	double shader_percent;	/* It is at most 100, and NAN if a process's load is unknown. */
 	double busiest_percent; /* The highest load of one process on gfx or compute. */
-	double graphics_percent, compute_percent; /* Each is NAN if no process's is known. */
+	double graphics_percent, compute_percent; /* At most 100, and NAN if none is known. */
 };
 
 static double add_known(double sum, double number)
 {
-	return isnan(number) ? sum : fmax(sum, 0) + number;
+	return isnan(number) ? sum : fmin(fmax(sum, 0) + number, 100);
 }
 
 static struct process_sums add_up_processes(struct gpu_row *row, const struct snapshot *snapshot)
