@@ -114,11 +114,10 @@ static struct snapshot *read_devices(const struct sysroot *root,
 
 	/* The load of an NPU's process is the difference between two reads. */
 	if (config->devices.details & DETAIL_NPU && snapshot->npu_processes.count) {
-		uint64_t pause_ns = config->interval_seconds * NS_PER_SECOND;
+		struct timespec pause = timespec_of(config->interval_seconds * NS_PER_SECOND);
 
 		snapshot_free(snapshot);
-		nanosleep(&(struct timespec){ pause_ns / NS_PER_SECOND, pause_ns % NS_PER_SECOND },
-			  NULL);
+		nanosleep(&pause, NULL);
 		snapshot = read_once(devices);
 	}
 	devices_close(devices);

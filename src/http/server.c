@@ -112,8 +112,7 @@ static int server_input(struct view *view)
 	if (mhd.get_timeout(server->daemon, &wait_ms) == MHD_YES)
 		wake_ns = now_ns + wait_ms * NS_PER_MS;
 	/* Setting the timer also takes back its last expiry; 0 stops it. */
-	struct itimerspec timer = { .it_value = { wake_ns / NS_PER_SECOND,
-						  wake_ns % NS_PER_SECOND } };
+	struct itimerspec timer = { .it_value = timespec_of(wake_ns) };
 
 	timerfd_settime(server->timer_fd, TFD_TIMER_ABSTIME, &timer, NULL);
 	return 0;

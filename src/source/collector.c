@@ -135,7 +135,7 @@ static uint64_t wait_for_work(struct collector *collector, uint64_t due_ns, uint
 {
 	uint64_t now = clock_now_ns();
 	uint64_t until = listen_ns > now && listen_ns < due_ns ? listen_ns : due_ns;
-	uint64_t wait = until > now ? until - now : 0;
+	struct timespec wait = timespec_of(until > now ? until - now : 0);
 	struct pollfd fds[] = {
 		{ .fd = collector->request_fd, .events = POLLIN },
 		{ .fd = listen_ns > now ? -1 : collector->sources.attachment.event_fd,
@@ -143,8 +143,7 @@ static uint64_t wait_for_work(struct collector *collector, uint64_t due_ns, uint
 	};
 	eventfd_t count;
 
-	ppoll(fds, ARRAY_SIZE(fds),
-	      &(struct timespec){ wait / NS_PER_SECOND, wait % NS_PER_SECOND }, NULL);
+	ppoll(fds, ARRAY_SIZE(fds), &wait, NULL);
 	if (fds[0].revents)
 		eventfd_read(collector->request_fd, &count);
 	if (!fds[1].revents)

@@ -92,6 +92,11 @@ double wall_clock_seconds(const struct wall_clock *wall, uint64_t monotonic_ns)
 	return (wall->offset_ns + (int64_t)monotonic_ns) / 1e9;
 }
 
+struct timespec timespec_of(uint64_t ns)
+{
+	return (struct timespec){ ns / NS_PER_SECOND, ns % NS_PER_SECOND };
+}
+
 double clock_wall_seconds(uint64_t monotonic_ns)
 {
 	struct wall_clock wall = { 0 };

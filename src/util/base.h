@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
@@ -32,6 +33,7 @@ void text_copy(char *to, size_t size, const char *from);
 
 /* CLOCK_MONOTONIC, which is also the clock of the BPF programs. */
 uint64_t clock_now_ns(void);
+struct timespec timespec_of(uint64_t ns);
 /* Seconds since 1970 of a moment on that clock. */
 double clock_wall_seconds(uint64_t monotonic_ns);
 

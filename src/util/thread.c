@@ -34,7 +34,7 @@ int thread_start(const char *name, void *(*run)(void *), void *argument)
 
 bool thread_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t deadline_ns)
 {
-	struct timespec deadline = { deadline_ns / NS_PER_SECOND, deadline_ns % NS_PER_SECOND };
+	struct timespec deadline = timespec_of(deadline_ns);
 
 	return pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &deadline) != ETIMEDOUT;
 }

@@ -90,10 +90,8 @@ static struct work *most_pressing(struct work *first, uint64_t now)
 /* The manager sleeps on a timer that the workers keep pushing back, so it costs no wake-ups. */
 static void set_timer(uint64_t ns)
 {
-	struct itimerspec when = { .it_value = { ns / NS_PER_SECOND, ns % NS_PER_SECOND } };
+	struct itimerspec when = { .it_value = timespec_of(ns == NEVER ? 0 : ns) };
 
-	if (ns == NEVER)
-		when = (struct itimerspec){ 0 };
 	if (ns != queue.timer_ns &&
 	    !timerfd_settime(queue.timer_fd, TFD_TIMER_ABSTIME, &when, NULL))
 		queue.timer_ns = ns;
@@ -218,8 +216,7 @@ static bool rest(struct worker *worker, uint64_t now)
 		worker->wake_ns = !keeps_time ? retire_ns : work ? work->due_ns : NEVER;
 		if (keeps_time)
 			set_timer(late_at(work));
-		struct timespec until = { worker->wake_ns / NS_PER_SECOND,
-					  worker->wake_ns % NS_PER_SECOND };
+		struct timespec until = timespec_of(worker->wake_ns);
 
 		pthread_mutex_unlock(&queue.lock);
 		sem_clockwait(&worker->wake, CLOCK_MONOTONIC, &until);
@@ -337,8 +334,7 @@ static unsigned int relieve(unsigned int spares)
 	return added;
 }
 
-/* With every worker blocked and no thread to be had, the warning that says so must still get out.
- */
+/* With every worker blocked and no thread to be had, the warning of that must still get out. */
 static void run_output(void)
 {
 	struct worker manager = { 0 };

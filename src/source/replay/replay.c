@@ -74,7 +74,7 @@ static void set_timer(struct replay *replay)
 	struct itimerspec timer = { 0 };
 
 	if (due != UINT64_MAX)
-		timer.it_value = (struct timespec){ due / NS_PER_SECOND, due % NS_PER_SECOND ?: 1 };
+		timer.it_value = timespec_of(due ?: 1);
 	timerfd_settime(replay->timer, TFD_TIMER_ABSTIME, &timer, NULL);
 }
 
