@@ -3,7 +3,7 @@ VERSION := 0.1.0
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 PKG_CONFIG ?= pkg-config
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O2 -g -fno-plt
 BUILD ?= build
 .DEFAULT_GOAL := all
 

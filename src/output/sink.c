@@ -29,7 +29,7 @@ struct queued_frame {
 
 struct sink {
 	struct work work;
-	/* These two are the worker's, but for `full_bytes`, which never changes. */
+	/* Only the worker changes these two, and the descriptor only at an error or at the end. */
 	struct sink_config config;
 	off_t whole_bytes;
 
@@ -191,8 +191,24 @@ struct sink *sink_open(struct sink_config config)
 	return sink;
 }
 
+/* This spares a worker's wake-up. What is left, and any error, is for the worker. */
+static void write_what_fits(struct sink *sink, struct buffer *frame)
+{
+	struct sink_status status = sink_status(sink);
+	ssize_t written = status.waiting_bytes || status.error
+				  ? 0
+				  : write(sink->config.fd, frame->bytes, frame->size);
+
+	if (written <= 0)
+		return;
+	frame->size -= written;
+	memmove(frame->bytes, frame->bytes + written, frame->size);
+}
+
 void sink_add(struct sink *sink, struct buffer frame)
 {
+	if (sink->config.never_blocks && frame.size)
+		write_what_fits(sink, &frame);
 	if (!frame.size) {
 		free(frame.bytes);
 		return;

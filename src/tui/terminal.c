@@ -4,7 +4,9 @@
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <langinfo.h>
+#include <linux/major.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -12,6 +14,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -163,6 +166,22 @@ static void free_terminal(struct terminal *terminal)
 	free(terminal);
 }
 
+/*
+ * A pseudo-terminal is opened anew, since the shell shares the flags of standard output. A console
+ * draws within the write, perhaps on a GPU that hangs, whatever its flags say.
+ */
+static struct sink *open_sink(void)
+{
+	struct stat output;
+	bool is_pseudo =
+		!fstat(STDOUT_FILENO, &output) && major(output.st_rdev) == UNIX98_PTY_SLAVE_MAJOR;
+	int fd = is_pseudo ? open("/proc/self/fd/1", O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
+			   : -1;
+
+	return sink_open((struct sink_config){
+		.fd = fd < 0 ? STDOUT_FILENO : fd, .full_bytes = 1, .never_blocks = fd >= 0 });
+}
+
 struct terminal *terminal_open(bool mouse)
 {
 	struct terminal *terminal = xcalloc(1, sizeof(*terminal));
@@ -174,7 +193,7 @@ struct terminal *terminal_open(bool mouse)
 		free_terminal(terminal);
 		return NULL;
 	}
-	terminal->sink = sink_open((struct sink_config){ .fd = STDOUT_FILENO, .full_bytes = 1 });
+	terminal->sink = open_sink();
 	take_screen(terminal);
 	if (!(no_color && *no_color) && has_colors() && start_color() == OK) {
 		use_default_colors();

@@ -51,6 +51,29 @@ TEST(a_stalled_reader_fills_the_sink_and_then_gets_every_frame)
 	close(ends[0]);
 }
 
+TEST(what_a_descriptor_that_never_blocks_takes_at_once_keeps_its_order)
+{
+	int ends[2];
+	char text[4] = "";
+
+	assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
+	struct sink *sink = sink_open((struct sink_config){ ends[1], MIB, .never_blocks = true });
+
+	sink_add(sink, (struct buffer){ xstrdup("abc"), .size = 3 });
+	assert_int_equal(sink_status(sink).moved_ns, 0);
+	assert_int_equal(read(ends[0], text, sizeof(text)), 3);
+	assert_int_equal(fcntl(ends[0], F_SETFL, 0), 0);
+	for (int i = 0; i < 16; i++) {
+		add_mebibyte(sink, i);
+		if (i)
+			expect_mebibyte(ends[0], i - 1);
+	}
+	expect_mebibyte(ends[0], 15);
+	assert_int_equal(sink_close(sink, TIMEOUT_NS), 0);
+	assert_int_equal(read(ends[0], text, 1), 0);
+	close(ends[0]);
+}
+
 TEST(a_failure_is_kept_and_ends_the_writing)
 {
 	struct sink *sink =
@@ -85,6 +108,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		RUN(a_stalled_reader_fills_the_sink_and_then_gets_every_frame),
+		RUN(what_a_descriptor_that_never_blocks_takes_at_once_keeps_its_order),
 		RUN(a_failure_is_kept_and_ends_the_writing),
 		RUN(closing_gives_up_on_a_stalled_reader_and_writes_no_more),
 	};

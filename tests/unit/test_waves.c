@@ -18,7 +18,9 @@ static void start(void)
 	question.pid = 100;
 	question.now_ns = NS_PER_SECOND;
 	question.is_evicted = false;
-	guard_note_calibration(device.guard, 0, true);
+	do
+		guard_note_calibration(device.guard, 0, true);
+	while (!guard_may_calibrate(device.guard, 0));
 }
 
 /* Over a second of samples. */
@@ -85,6 +87,15 @@ TEST(a_calibration_that_fails_is_put_off_for_longer_each_time)
 	assert_int_equal(reads_to_answer(WAVES_SOME, false), 100);
 }
 
+TEST(a_success_now_and_then_does_not_end_the_crowds_pause)
+{
+	start();
+	for (int i = 0; i < 40; i++)
+		guard_note_calibration(device.guard, 0, i % 4 == 3);
+	assert_false(guard_may_calibrate(device.guard, 4 * NS_PER_SECOND - 1));
+	assert_true(guard_may_calibrate(device.guard, 4 * NS_PER_SECOND));
+}
+
 TEST(a_crowd_whose_calibrations_fail_shares_one_pause)
 {
 	int reads = 0;
@@ -111,6 +122,7 @@ int main(void)
 		RUN(an_answer_that_tells_nothing_is_seldom_asked_for_again),
 		RUN(calibration_needs_all_other_queues_idle),
 		RUN(a_calibration_that_fails_is_put_off_for_longer_each_time),
+		RUN(a_success_now_and_then_does_not_end_the_crowds_pause),
 		RUN(a_crowd_whose_calibrations_fail_shares_one_pause),
 	};
 

@@ -164,9 +164,9 @@ bool guard_may_calibrate(const struct guard *guard, uint64_t now_ns)
 
 void guard_note_calibration(struct guard *guard, uint64_t now_ns, bool has_waves)
 {
-	uint64_t pause_ns = 2 * guard->calibration_pause_ns ?: FIRST_CALIBRATION_PAUSE_NS;
+	uint64_t pause_ns = guard->calibration_pause_ns;
 
-	pause_ns = has_waves ? 0 : MIN(pause_ns, LAST_CALIBRATION_PAUSE_NS);
-	guard->calibration_pause_ns = pause_ns;
-	guard->calibrate_ns = has_waves ? 0 : now_ns + pause_ns;
+	pause_ns = has_waves ? pause_ns / 2 : MAX(2 * pause_ns, FIRST_CALIBRATION_PAUSE_NS);
+	guard->calibration_pause_ns = MIN(pause_ns, LAST_CALIBRATION_PAUSE_NS);
+	guard->calibrate_ns = now_ns + guard->calibration_pause_ns;
 }

@@ -122,16 +122,35 @@ static bool is_watched(const struct process *process)
 	return process->reader && !process->ended;
 }
 
+/* Such a process has no row, and the probes tell when it begins to use a GPU, or ends. */
+static bool is_unchanged_opener(const struct tracker *tracker, const struct process *process)
+{
+	uint64_t now = clock_now_ns();
+
+	accounts_each(process, account)
+		if (is_used(tracker, process, account->device))
+			return false;
+	return process->start_ns && process->read_ns && !process->ended_ns && !process->queues &&
+	       !process->has_found_fds && !process->wants_fds &&
+	       !wants_identity(tracker, process, now) &&
+	       !changes_call_for_read(tracker, process, now);
+}
+
 void process_reads_submit(struct tracker *tracker, struct work_batch *batch)
 {
 	hash_each(tracker->processes, process) {
 		if (process->round == tracker->round || !is_watched(process))
 			continue;
 		process->round = tracker->round;
-		/* A slow process was read ahead, and its sample is in use until the snapshot ends.
-		 */
-		if (!process->sample && !process_reader_in_flight(process->reader))
-			submit(tracker, process, process_reader_take(process->reader), batch);
+		/* A slow process was read ahead, and that sample serves this snapshot. */
+		if (process->sample || process_reader_in_flight(process->reader))
+			continue;
+		struct process_sample *latest = process_reader_take(process->reader);
+
+		if (is_unchanged_opener(tracker, process))
+			process->sample = latest;
+		else
+			submit(tracker, process, latest, batch);
 	}
 }
 
