@@ -92,38 +92,53 @@ TEST(long_kernels_are_sampled_less_only_while_another_waits)
 	assert_near(rate_for_kernels(40 * NS_PER_MS, FLOW_IN_RESERVE), 10, 0.5);
 }
 
-/* The samples of its own in a second, beside those of the snapshots. */
-static double rate_beside_snapshots(uint64_t kernel_ns, uint64_t interval_ns,
-				    bool wants_top_kernels)
+struct spacing {
+	double samples_per_second; /* Of its own, beside those of the snapshots. */
+	double gap_seconds;	   /* The mean length of the gap in which a moment falls. */
+};
+
+static struct spacing beside_snapshots(uint64_t kernel_ns, uint64_t interval_ns,
+				       bool wants_top_kernels)
 {
-	uint64_t now = 0, samples = 0;
+	const uint64_t phase_ns = 370 * NS_PER_MS, measured_ns = 50 * WINDOW_NS;
+	struct spacing spacing = { 0 };
 	struct sample_rate rate;
+	uint64_t now = phase_ns;
 
 	sample_rate_start(&rate, now);
-	rate.demand.wants_top_kernels = wants_top_kernels;
-	rate.demand.snapshot_period_ns = interval_ns;
-	while (now < 10 * WINDOW_NS) {
-		uint64_t before = now, snapshot = (now / interval_ns + 1) * interval_ns;
+	rate.demand = (struct sample_demand){ wants_top_kernels, interval_ns, phase_ns };
+	while (now < WINDOW_NS + measured_ns) {
+		uint64_t before = now,
+			 snapshot = now + interval_ns - (now - phase_ns) % interval_ns;
 		uint64_t tick = sample_rate_next_ns(&rate, now, FLOW_IN_RESERVE);
 
 		now = tick < snapshot ? tick : snapshot;
 		assert_false(sample_gap_is_long(now - before, tick - before));
-		/* The waiting kernel covers each gap, so the queue cannot run empty unseen. */
-		assert_true(now - before <= kernel_ns || kernel_ns < NS_PER_SECOND);
+		/* The waiting kernel covers a gap, so the queue cannot run empty unseen for long.
+		 */
+		assert_true(now - before <= (interval_ns > kernel_ns ? 1.25 : 1) * kernel_ns ||
+			    kernel_ns < NS_PER_SECOND);
 		sample_rate_note(&rate, now,
 				 (now + 1234567) / kernel_ns != (before + 1234567) / kernel_ns,
 				 false);
-		samples += now > WINDOW_NS && now == tick;
+		if (now < WINDOW_NS)
+			continue;
+		spacing.samples_per_second += 1e9 * (now == tick) / measured_ns;
+		spacing.gap_seconds += pow(now - before, 2) / 1e9 / measured_ns;
 	}
-	return (double)samples * NS_PER_SECOND / (9 * WINDOW_NS);
+	return spacing;
 }
 
-TEST(a_snapshot_for_each_kernel_stands_for_one_of_its_samples)
+TEST(samples_of_long_kernels_keep_their_distance_from_the_snapshots)
 {
-	assert_near(rate_beside_snapshots(NS_PER_SECOND, NS_PER_SECOND, false), 1.25, 0.2);
-	assert_near(rate_beside_snapshots(NS_PER_SECOND, NS_PER_SECOND, true), 2.5, 0.3);
-	assert_near(rate_beside_snapshots(NS_PER_SECOND, 2 * NS_PER_SECOND, false), 2.5, 0.3);
-	assert_near(rate_beside_snapshots(40 * NS_PER_MS, NS_PER_SECOND, false), 5, 0.5);
+	const uint64_t second = NS_PER_SECOND;
+
+	assert_near(beside_snapshots(second, second, false).samples_per_second, 0.85, 0.1);
+	assert_near(beside_snapshots(second, 2 * second, false).samples_per_second, 1.35, 0.1);
+	for (uint64_t interval_ns = second / 2; interval_ns < 10 * second; interval_ns *= 2)
+		assert_near(beside_snapshots(second, interval_ns, false).gap_seconds, 0.56, 0.07);
+	assert_near(beside_snapshots(second, second, true).samples_per_second, 2.5, 0.3);
+	assert_near(beside_snapshots(40 * NS_PER_MS, second, false).samples_per_second, 5, 0.5);
 }
 
 TEST(a_gap_is_unseen_only_if_it_is_long_and_was_not_meant_to_be)
@@ -167,7 +182,7 @@ int main(void)
 		RUN(the_estimate_is_within_five_points_whatever_the_rhythm),
 		RUN(steady_work_is_sampled_slowly_though_packets_move),
 		RUN(long_kernels_are_sampled_less_only_while_another_waits),
-		RUN(a_snapshot_for_each_kernel_stands_for_one_of_its_samples),
+		RUN(samples_of_long_kernels_keep_their_distance_from_the_snapshots),
 		RUN(a_gap_is_unseen_only_if_it_is_long_and_was_not_meant_to_be),
 		RUN(a_slow_sampler_wakes_only_when_a_fast_one_does),
 		RUN(a_lull_slows_it_further_but_never_stops_it),

@@ -128,7 +128,7 @@ TEST(the_views_demand_reaches_the_rate)
 	assert_near(rate_of((struct job){ NS_PER_SECOND, .depth = 2 }), 2.5, 0.2);
 	assert_near(rate_of((struct job){ NS_PER_SECOND, .depth = 2,
 					  .demand.snapshot_period_ns = NS_PER_SECOND }),
-		    1.25, 0.2);
+		    0.85, 0.1);
 }
 
 TEST(the_count_places_the_end_of_even_work_better_than_twice_the_samples)

@@ -2,6 +2,7 @@
 #include "source/queue/sample_rate.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "util/ticks.h"
 
@@ -24,8 +25,10 @@
 /* More samples of one long kernel tell nothing, unless its end may leave the queue empty. */
 #define SAMPLES_PER_KERNEL 2
 #define LONG_KERNEL_PERIOD_NS (400 * NS_PER_MS)
-/* Each snapshot takes a sample too, which is one of the two if it comes about once a kernel. */
-#define SNAPSHOTS_PER_KERNEL 0.8
+/* Each snapshot takes a sample too. One that is this close to another hardly shortens a gap. */
+#define SPACING_NS (300 * NS_PER_MS)
+/* A kernel's length is only known from the samples, so a gap may be somewhat longer. */
+#define GAP_PER_KERNEL 1.25
 #define REMEMBERED_CHANGES 4
 #define LONGEST_REST_NS (500 * NS_PER_MS)
 /* Work that begins after a lull is noticed late by at most this part of the lull. */
@@ -59,18 +62,33 @@ static double steady_period_ns(const struct sample_rate *rate, enum work_flow fl
 	return flow == FLOW_EVEN ? EVEN_PERIOD_NS : QUIET_PERIOD_NS;
 }
 
+/* With long kernels only the length of the gaps matters, unless their shares are wanted. */
+static uint64_t spaced_tick(const struct sample_demand *demand, uint64_t now_ns,
+			    uint64_t longest_ns)
+{
+	uint64_t earliest_ns = now_ns + SPACING_NS, period_ns = demand->snapshot_period_ns;
+	uint64_t snapshot_ns =
+		earliest_ns + period_ns - (earliest_ns - demand->snapshot_ns) % period_ns;
+	uint64_t tick_ns = tick_after(earliest_ns, LONG_KERNEL_PERIOD_NS);
+
+	if (tick_ns + SPACING_NS > snapshot_ns && snapshot_ns - now_ns <= longest_ns)
+		return snapshot_ns + SPACING_NS;
+	return MIN(tick_ns, now_ns + longest_ns);
+}
+
 uint64_t sample_rate_next_ns(const struct sample_rate *rate, uint64_t now_ns, enum work_flow flow)
 {
 	double kernel_ns = flow >= FLOW_IN_RESERVE
 				   ? fmax(rate->change_period_ns, now_ns - rate->last_change_ns)
 				   : 0;
-	bool snapshots_help = !rate->demand.wants_top_kernels && rate->demand.snapshot_period_ns &&
-			      kernel_ns >= SNAPSHOTS_PER_KERNEL * rate->demand.snapshot_period_ns;
 	double long_ns = fmin(kernel_ns / SAMPLES_PER_KERNEL, LONG_KERNEL_PERIOD_NS);
-	double steady = fmax(snapshots_help ? 2 * long_ns : long_ns, steady_period_ns(rate, flow));
+	double steady = fmax(long_ns, steady_period_ns(rate, flow));
 	double busy = fmin(VARIANCE_BUDGET_NS / rate->applied_ratio, steady);
 	double quiet = (double)(now_ns - rate->last_change_ns) / BACK_OFF_DIVISOR;
 
+	if (fmin(busy, long_ns) >= LONG_KERNEL_PERIOD_NS && !rate->demand.wants_top_kernels &&
+	    rate->demand.snapshot_period_ns)
+		return spaced_tick(&rate->demand, now_ns, GAP_PER_KERNEL * kernel_ns);
 	/* The ticks' periods are powers of two, and the factor picks the nearest. */
 	return tick_after(now_ns, M_SQRT2 * fmax(busy, fmin(quiet, QUIET_PERIOD_NS)));
 }

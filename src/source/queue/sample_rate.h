@@ -11,6 +11,7 @@
 struct sample_demand {
 	bool wants_top_kernels;
 	uint64_t snapshot_period_ns; /* It is 0 until it is known. */
+	uint64_t snapshot_ns;	     /* The moment of an earlier one. */
 };
 
 /* What a sample shows of the time to come. */

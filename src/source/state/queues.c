@@ -324,8 +324,8 @@ void queues_take_samples(struct tracker *tracker)
 		hash_each(samples->devices, device)
 			take_device(tracker, process, device);
 		rings_take(process, samples);
-		samples->demand =
-			(struct sample_demand){ tracker->needs.top_kernels, tracker->interval_ns };
+		samples->demand = (struct sample_demand){ tracker->needs.top_kernels,
+							  tracker->interval_ns, tracker->now_ns };
 		queue_sampler_unlock(process->sampler);
 	}
 }
