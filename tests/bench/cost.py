@@ -100,6 +100,16 @@ class Bench:
         our_calls, their_calls = (meter.calls_per_second(self.guest, one, 10) for one in both)
         report("System calls", f"{our_calls:.0f}/s; nvtop {their_calls:.0f}")
 
+    def two_other_jobs(self) -> None:
+        """These ROCm jobs need more samples than one that keeps an even pace."""
+        for scene, *options in (("has kernels of 0.1 s", "--busy-us", 100000, "--depth", 4),
+                                ("rests between its kernels", "--idle-us", 40000)):
+            self.load(*GRAPHICS, *FOR_EVER)
+            self.load(*ROCM, *options, *FOR_EVER)
+            both = self.start(ours(), self.nvtop)
+            self.beside_nvtop(f"a graphics job and a ROCm job that {scene}", both)
+            self.guest.clean_up()
+
     def load_many(self, program: str, count: int, kernel_us: int = 1000000) -> None:
         """With short kernels, so many loads would themselves take all of the emulated CPU."""
         self.load(*GRAPHICS, *FOR_EVER)
@@ -237,8 +247,25 @@ class Bench:
         report("First frame", f"{our_ms:.0f} ms; nvtop {their_ms:.0f}", our_ms / their_ms, 1)
 
 
-PARTS = ("probes", "allocation", "dispatch", "first_frame", "two_jobs", "runtime_jobs", "kfd_jobs",
-         "short_kernels", "quiet", "buffers", "bursts", "grbm")
+PARTS = ("probes", "allocation", "dispatch", "first_frame", "two_jobs", "two_other_jobs",
+         "runtime_jobs", "kfd_jobs", "short_kernels", "quiet", "buffers", "bursts", "grbm")
+
+
+def run_part(part: str, options: argparse.Namespace) -> None:
+    """Each has a fresh guest, since nvtop costs a third more in one that has been crowded."""
+    guest = Guest((Instance.lasting if options.reuse else Instance.temporary)(options.guest))
+    try:
+        if not guest.instance.is_running():
+            guest.boot()
+        # The CPUs take turns on one host thread, so each would be charged for the other's turns.
+        guest.run(f"echo 0 > {SECOND_CPU}")
+        guest.clean_up()
+        getattr(Bench(guest, options.seconds), part)()
+        guest.clean_up()
+        guest.run(f"echo 1 > {SECOND_CPU}")
+    finally:
+        if not options.reuse:
+            guest.stop()
 
 
 def main() -> None:
@@ -251,22 +278,9 @@ def main() -> None:
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part '{unknown.pop()}'")
     build()
-    guest = Guest((Instance.lasting if options.reuse else Instance.temporary)(options.guest))
-    try:
-        if not guest.instance.is_running():
-            guest.boot()
-        # The CPUs take turns on one host thread, so each would be charged for the other's turns.
-        guest.run(f"echo 0 > {SECOND_CPU}")
-        bench = Bench(guest, options.seconds)
-        print("| Measure | Figures | Result |\n|---|---|---|")
-        for part in options.parts or PARTS:
-            guest.clean_up()
-            getattr(bench, part)()
-        guest.clean_up()
-        guest.run(f"echo 1 > {SECOND_CPU}")
-    finally:
-        if not options.reuse:
-            guest.stop()
+    print("| Measure | Figures | Result |\n|---|---|---|")
+    for part in options.parts or PARTS:
+        run_part(part, options)
 
 
 if __name__ == "__main__":
