@@ -12,8 +12,7 @@ struct sink_config {
 	size_t full_bytes; /* The sink is full while this much waits. */
 	bool is_new_file;  /* After a failure, the file is cut back to its last whole frame. */
 	bool gzip;	   /* Each frame is a gzip member. */
-	bool never_blocks; /* The descriptor is such, so a frame is first tried on the caller's
-			      thread. */
+	bool never_blocks; /* A write returns at once, so the caller's thread tries it first. */
 	bool one_frame;	   /* After one frame the sink closes the descriptor, and gives EPIPE. */
 };
 

@@ -13,7 +13,8 @@ struct scene {
 	enum {
 		SIGNS_FOLLOW,
 		SIGNS_UNKNOWN,
-		SIGNS_SWING
+		SIGNS_SWING,
+		SIGNS_STAND
 	} signs;
 	uint64_t interval_ns;
 };
@@ -28,8 +29,10 @@ static struct gpu_load load_of(const struct scene *scene, int percent, uint64_t 
 {
 	struct gpu_load load = { { NAN, NAN, NAN, NAN, NAN } };
 
+	load.percent[LOAD_GRAPHICS_JOBS] =
+		scene->signs == SIGNS_STAND ? 100 : percent + round % 2 * 5;
 	if (scene->signs != SIGNS_UNKNOWN)
-		load.percent[LOAD_GRAPHICS_JOBS] = percent + round % 2 * 5;
+		load.percent[LOAD_FIRMWARE] = 100;
 	if (scene->signs == SIGNS_SWING)
 		load.percent[LOAD_POWER] = round % 3 * 15;
 	return load;
@@ -107,6 +110,18 @@ TEST(a_change_after_a_steady_load_shows_sooner_than_at_the_usual_rate)
 	assert_true(steady.samples < unknown.samples);
 }
 
+TEST(a_block_that_starts_or_stops_shows_sooner_though_the_load_stands)
+{
+	for (int before = 0; before <= 100; before += 100) {
+		struct scene scene = { before, .after = 100 - before, .signs = SIGNS_STAND };
+		struct outcome steady = watch_often(scene);
+
+		scene.signs = SIGNS_UNKNOWN;
+		assert_near(steady.samples_per_second, 2.5, 0.1);
+		assert_true(steady.error_after < 0.7 * watch_often(scene).error_after);
+	}
+}
+
 TEST(samples_from_before_a_long_gap_are_not_shown)
 {
 	struct grbm_window window = { 0 };
@@ -127,6 +142,7 @@ int main(void)
 		RUN(a_steady_load_takes_half_the_samples_for_the_same_error),
 		RUN(a_load_that_swings_and_a_long_interval_keep_the_usual_rate),
 		RUN(a_change_after_a_steady_load_shows_sooner_than_at_the_usual_rate),
+		RUN(a_block_that_starts_or_stops_shows_sooner_though_the_load_stands),
 		RUN(samples_from_before_a_long_gap_are_not_shown),
 	};
 

@@ -114,10 +114,9 @@ static struct spacing beside_snapshots(uint64_t kernel_ns, uint64_t interval_ns,
 
 		now = tick < snapshot ? tick : snapshot;
 		assert_false(sample_gap_is_long(now - before, tick - before));
-		/* The waiting kernel covers a gap, so the queue cannot run empty unseen for long.
+		/* The waiting kernel covers a gap, so the queue cannot run empty unseen.
 		 */
-		assert_true(now - before <= (interval_ns > kernel_ns ? 1.25 : 1) * kernel_ns ||
-			    kernel_ns < NS_PER_SECOND);
+		assert_true(now - before <= kernel_ns || kernel_ns < NS_PER_SECOND);
 		sample_rate_note(&rate, now,
 				 (now + 1234567) / kernel_ns != (before + 1234567) / kernel_ns,
 				 false);
@@ -134,9 +133,9 @@ TEST(samples_of_long_kernels_keep_their_distance_from_the_snapshots)
 	const uint64_t second = NS_PER_SECOND;
 
 	assert_near(beside_snapshots(second, second, false).samples_per_second, 0.85, 0.1);
-	assert_near(beside_snapshots(second, 2 * second, false).samples_per_second, 1.35, 0.1);
-	for (uint64_t interval_ns = second / 2; interval_ns < 10 * second; interval_ns *= 2)
-		assert_near(beside_snapshots(second, interval_ns, false).gap_seconds, 0.56, 0.07);
+	assert_near(beside_snapshots(second, second, false).gap_seconds, 0.61, 0.02);
+	assert_near(beside_snapshots(second, 2 * second, false).samples_per_second, 2.5, 0.1);
+	assert_near(beside_snapshots(second, second / 2, false).samples_per_second, 2.5, 0.1);
 	assert_near(beside_snapshots(second, second, true).samples_per_second, 2.5, 0.3);
 	assert_near(beside_snapshots(40 * NS_PER_MS, second, false).samples_per_second, 5, 0.5);
 }

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* One queue of a made-up job, sampled at its own rate and for each snapshot, on a made-up clock. */
+/* The queues of a made-up job, sampled at their rate and for each snapshot, on a made-up clock. */
+#include <sys/param.h>
+
 #include "source/queue/sampled_time.h"
 #include "unit.h"
 #include "util/hash.h"
@@ -14,14 +16,20 @@ struct job {
 	uint64_t other_kernel_ns;   /* If it is not 0, each second second has these. */
 	uint64_t rest_ns, cycle_ns; /* Each cycle ends with a rest. */
 	uint64_t end_ns;
+	enum {
+		RUNS_EMPTY,
+		IS_EVICTED,
+		IS_DESTROYED
+	} end;
 	unsigned int depth;
+	const struct job *beside; /* It has another queue of the process. */
 	struct sample_demand demand;
 };
 
 struct outcome {
 	double samples_per_second; /* Of its own, once it has settled. */
 	double error_ms;	   /* Of the device's busy time. */
-	double queue_error_ms, bias_ms;
+	double queue_error_ms, bias_ms, beside_bias_ms;
 };
 
 static uint64_t worked_ns(const struct job *job, uint64_t at_ns)
@@ -59,35 +67,73 @@ static struct progress look_at(const struct job *job, uint64_t at_ns, uint64_t p
 	return progress;
 }
 
+struct process {
+	struct sampled_queue queues[2];
+	struct sampled_device device;
+	struct queue_samples samples;
+	struct sampled_time time;
+};
+
+static void sample(struct process *process, const struct job *job, uint64_t start_ns, uint64_t now)
+{
+	struct sampled_queue *queue = process->queues, copies[] = { queue[0], queue[1] };
+	bool has_ended = now - start_ns >= job->end_ns;
+
+	copies[0].progress = look_at(job, now - start_ns, queue[0].progress.position);
+	if (job->beside)
+		copies[1].progress =
+			look_at(job->beside, now - start_ns, queue[1].progress.position);
+	process->samples.is_evicted = has_ended && job->end == IS_EVICTED;
+	if (process->samples.is_evicted)
+		copies[0].progress = queue->progress;
+	if (has_ended && job->end == IS_DESTROYED && process->samples.queues) {
+		struct queue_ending ending = { .has_indexes = true,
+					       .read_index = packets_after(job, job->end_ns),
+					       .pace = queue->pace };
+
+		HASH_CLEAR(hh, process->samples.queues);
+		sampled_time_end(&process->time, &process->device, &ending, now);
+	}
+	sampled_time_add(&process->time, &process->samples, copies, 1 + !!job->beside, now);
+}
+
+static double error_ms(const struct activity_times *times, const struct job *job)
+{
+	return job ? ((double)times->ns[ACTIVITY_BUSY] - worked_ns(job, job->end_ns)) / MS : 0;
+}
+
 static struct outcome watch(const struct job *job, uint64_t start_ns)
 {
-	struct sampled_queue queue = { .record.type = QUEUE_AQL, .times.latest = ACTIVITY_BUSY };
-	struct sampled_device device = { .times.latest = ACTIVITY_BUSY };
-	struct queue_samples samples = { .demand = job->demand };
-	struct sampled_time time = { .last_sample_ns = start_ns };
-	uint64_t now = start_ns, own = 0;
+	struct process process = { .device.times.latest = ACTIVITY_BUSY,
+				   .samples.demand = job->demand,
+				   .time.last_sample_ns = start_ns };
+	uint64_t now = start_ns, end_ns = start_ns + job->end_ns, own = 0;
 
-	hash_add(samples.queues, &queue);
-	hash_add(samples.devices, &device);
-	sample_rate_start(&time.rate, now);
-	while (now - start_ns < job->end_ns + NS_PER_SECOND) {
-		uint64_t tick = sample_rate_next_ns(&time.rate, now, time.flow);
-		uint64_t snapshot = (now / NS_PER_SECOND + 1) * NS_PER_SECOND;
-		struct sampled_queue copy = queue;
-
-		time.wait_ns = tick - now;
-		now = tick < snapshot ? tick : snapshot;
-		own += now == tick && now - start_ns > SETTLED_NS && now - start_ns < job->end_ns;
-		copy.progress = look_at(job, now - start_ns, queue.progress.position);
-		sampled_time_add(&time, &samples, &copy, 1, now);
+	for (int i = 0; i < 2; i++) {
+		process.queues[i] = (struct sampled_queue){ .key.id = i,
+							    .record.type = QUEUE_AQL,
+							    .times.latest = ACTIVITY_BUSY };
+		hash_add(process.samples.queues, &process.queues[i]);
 	}
-	HASH_CLEAR(hh, samples.queues);
-	HASH_CLEAR(hh, samples.devices);
-	double true_ns = worked_ns(job, job->end_ns);
-	double error_ms = (device.times.ns[ACTIVITY_BUSY] - true_ns) / MS;
+	hash_add(process.samples.devices, &process.device);
+	sample_rate_start(&process.time.rate, now);
+	while (now < end_ns + NS_PER_SECOND) {
+		uint64_t tick = sample_rate_next_ns(&process.time.rate, now, process.time.flow);
+		uint64_t next = MIN(tick, (now / NS_PER_SECOND + 1) * NS_PER_SECOND);
 
-	return (struct outcome){ 1e9 * own / (job->end_ns - SETTLED_NS), error_ms,
-				 (queue.times.ns[ACTIVITY_BUSY] - true_ns) / MS, error_ms };
+		process.time.wait_ns = tick - now;
+		/* The probes tell of a queue's end at once. */
+		now = job->end == IS_DESTROYED && now < end_ns ? MIN(next, end_ns) : next;
+		own += now == tick && now - start_ns > SETTLED_NS && now < end_ns;
+		sample(&process, job, start_ns, now);
+	}
+	HASH_CLEAR(hh, process.samples.queues);
+	HASH_CLEAR(hh, process.samples.devices);
+	double error = error_ms(&process.device.times, job);
+
+	return (struct outcome){ 1e9 * own / (job->end_ns - SETTLED_NS), error,
+				 error_ms(&process.queues[0].times, job), error,
+				 error_ms(&process.queues[1].times, job->beside) };
 }
 
 /* The errors are the means of their sizes. */
@@ -101,6 +147,7 @@ static struct outcome watch_often(struct job job)
 
 		mean.samples_per_second += outcome.samples_per_second / RUNS;
 		mean.error_ms += fabs(outcome.error_ms) / RUNS;
+		mean.beside_bias_ms += outcome.beside_bias_ms / RUNS;
 		mean.bias_ms += outcome.bias_ms / RUNS;
 		mean.queue_error_ms += fabs(outcome.queue_error_ms) / RUNS;
 	}
@@ -140,6 +187,24 @@ TEST(the_count_places_the_end_of_even_work_better_than_twice_the_samples)
 	assert_near(even.error_ms, 10, 3);
 	assert_near(even.queue_error_ms, even.error_ms, 0.01);
 	assert_near(watch_often((struct job){ MS, .depth = 4 }).error_ms, 0.25, 0.1);
+}
+
+TEST(an_eviction_or_the_end_of_the_queue_loses_no_time)
+{
+	assert_near(watch_often((struct job){ MS, .end = IS_EVICTED, .depth = 4 }).bias_ms, 0, 15);
+	assert_near(watch_often((struct job){ MS, .end = IS_DESTROYED, .depth = 4 }).error_ms, 0,
+		    1);
+}
+
+/* It shares the GPU with the even one, and so does not change the process's activity. */
+TEST(a_queue_that_works_in_bursts_is_not_misjudged_beside_an_even_one)
+{
+	struct job bursts = { MS, .rest_ns = 145 * MS, .cycle_ns = 290 * MS,
+			      .end_ns = 2 * SETTLED_NS, .depth = 1 };
+	struct outcome outcome = watch_often((struct job){ MS, .depth = 4, .beside = &bursts });
+
+	assert_near(outcome.samples_per_second, 5, 0.1);
+	assert_near(outcome.beside_bias_ms / POINT_MS, 0, 1);
 }
 
 /* The promise is a standard deviation of under 2 points over 20 s, and these runs have 60. */
@@ -184,6 +249,8 @@ int main(void)
 		RUN(only_an_even_pace_with_work_in_reserve_halves_the_rate),
 		RUN(the_views_demand_reaches_the_rate),
 		RUN(the_count_places_the_end_of_even_work_better_than_twice_the_samples),
+		RUN(an_eviction_or_the_end_of_the_queue_loses_no_time),
+		RUN(a_queue_that_works_in_bursts_is_not_misjudged_beside_an_even_one),
 		RUN(rests_between_even_stretches_keep_the_estimate_within_its_bound),
 		RUN(a_pace_starts_again_when_the_count_stalls_or_goes_back),
 	};

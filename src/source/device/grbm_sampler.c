@@ -217,9 +217,9 @@ void grbm_sampler_set_mode(struct grbm_sampler *sampler, enum grbm_mode mode)
 
 void grbm_sampler_note_load(struct grbm_sampler *sampler, const struct gpu_load *load)
 {
+	pthread_mutex_lock(&sampler->lock);
 	uint64_t now_ns = clock_now_ns();
 
-	pthread_mutex_lock(&sampler->lock);
 	if (sampler->mode == GRBM_DEFAULT && grbm_window_note_load(&sampler->window, load, now_ns))
 		work_submit(&sampler->work, grbm_window_next_ns(&sampler->window, now_ns));
 	pthread_mutex_unlock(&sampler->lock);

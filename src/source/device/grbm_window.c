@@ -20,10 +20,26 @@ static uint64_t newest_ns(const struct grbm_window *window)
 	return window->count ? window->times_ns[(window->count - 1) % GRBM_WINDOW_SAMPLES] : 0;
 }
 
+/* A block that was always or never busy has changed, so the work has, whatever its load says. */
+static bool is_new_work(const struct grbm_window *window, struct grbm_sample sample)
+{
+	uint32_t status = UINT32_MAX, status2 = UINT32_MAX;
+
+	for (int i = 0; i < GRBM_WINDOW_SAMPLES; i++) {
+		status &= sample.status ^ window->samples[i].status;
+		status2 &= sample.status2 ^ window->samples[i].status2;
+	}
+	return status || status2;
+}
+
 void grbm_window_add(struct grbm_window *window, struct grbm_sample sample, uint64_t now_ns)
 {
 	if (now_ns - newest_ns(window) > MAX_GAP_NS)
 		window->count = 0;
+	if (window->is_steady && is_new_work(window, sample)) {
+		window->is_steady = false;
+		window->load_ns = now_ns;
+	}
 	size_t slot = window->count++ % GRBM_WINDOW_SAMPLES;
 
 	window->samples[slot] = sample;
@@ -32,16 +48,12 @@ void grbm_window_add(struct grbm_window *window, struct grbm_sample sample, uint
 
 static bool is_same_load(const struct gpu_load *before, const struct gpu_load *now)
 {
-	bool is_known = false;
-
-	for (int i = 0; i < LOAD_SIGN_COUNT; i++) {
-		if (isnan(before->percent[i]) && isnan(now->percent[i]))
-			continue;
-		if (!(fabs(now->percent[i] - before->percent[i]) <= SAME_LOAD_POINTS))
+	for (int i = 0; i < LOAD_SIGN_COUNT; i++)
+		if (isnan(before->percent[i]) != isnan(now->percent[i]) ||
+		    fabs(now->percent[i] - before->percent[i]) > SAME_LOAD_POINTS)
 			return false;
-		is_known = true;
-	}
-	return is_known;
+	/* Without that figure the samples stand in for it, on the first line of every view. */
+	return !isnan(now->percent[LOAD_FIRMWARE]);
 }
 
 bool grbm_window_note_load(struct grbm_window *window, const struct gpu_load *load, uint64_t now_ns)

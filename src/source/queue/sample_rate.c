@@ -2,7 +2,6 @@
 #include "source/queue/sample_rate.h"
 
 #include <math.h>
-#include <sys/param.h>
 
 #include "util/ticks.h"
 
@@ -25,10 +24,10 @@
 /* More samples of one long kernel tell nothing, unless its end may leave the queue empty. */
 #define SAMPLES_PER_KERNEL 2
 #define LONG_KERNEL_PERIOD_NS (400 * NS_PER_MS)
-/* Each snapshot takes a sample too. One that is this close to another hardly shortens a gap. */
+/* Each snapshot takes a sample too, which is one of the two if it comes about once a kernel. */
+#define SNAPSHOTS_PER_KERNEL 0.8
+/* A sample that is this close to another hardly shortens a gap. */
 #define SPACING_NS (300 * NS_PER_MS)
-/* A kernel's length is only known from the samples, so a gap may be somewhat longer. */
-#define GAP_PER_KERNEL 1.25
 #define REMEMBERED_CHANGES 4
 #define LONGEST_REST_NS (500 * NS_PER_MS)
 /* Work that begins after a lull is noticed late by at most this part of the lull. */
@@ -63,17 +62,22 @@ static double steady_period_ns(const struct sample_rate *rate, enum work_flow fl
 }
 
 /* With long kernels only the length of the gaps matters, unless their shares are wanted. */
-static uint64_t spaced_tick(const struct sample_demand *demand, uint64_t now_ns,
-			    uint64_t longest_ns)
+static bool snapshots_help(const struct sample_demand *demand, double kernel_ns)
+{
+	return !demand->wants_top_kernels &&
+	       demand->snapshot_period_ns >= SAMPLES_PER_KERNEL * LONG_KERNEL_PERIOD_NS &&
+	       kernel_ns >= SNAPSHOTS_PER_KERNEL * demand->snapshot_period_ns;
+}
+
+/* If no tick is clear of the next snapshot, the time is only for the case that it fails to come. */
+static uint64_t spaced_tick(const struct sample_demand *demand, uint64_t now_ns)
 {
 	uint64_t earliest_ns = now_ns + SPACING_NS, period_ns = demand->snapshot_period_ns;
 	uint64_t snapshot_ns =
 		earliest_ns + period_ns - (earliest_ns - demand->snapshot_ns) % period_ns;
 	uint64_t tick_ns = tick_after(earliest_ns, LONG_KERNEL_PERIOD_NS);
 
-	if (tick_ns + SPACING_NS > snapshot_ns && snapshot_ns - now_ns <= longest_ns)
-		return snapshot_ns + SPACING_NS;
-	return MIN(tick_ns, now_ns + longest_ns);
+	return tick_ns + SPACING_NS > snapshot_ns ? snapshot_ns + SPACING_NS : tick_ns;
 }
 
 uint64_t sample_rate_next_ns(const struct sample_rate *rate, uint64_t now_ns, enum work_flow flow)
@@ -86,9 +90,9 @@ uint64_t sample_rate_next_ns(const struct sample_rate *rate, uint64_t now_ns, en
 	double busy = fmin(VARIANCE_BUDGET_NS / rate->applied_ratio, steady);
 	double quiet = (double)(now_ns - rate->last_change_ns) / BACK_OFF_DIVISOR;
 
-	if (fmin(busy, long_ns) >= LONG_KERNEL_PERIOD_NS && !rate->demand.wants_top_kernels &&
-	    rate->demand.snapshot_period_ns)
-		return spaced_tick(&rate->demand, now_ns, GAP_PER_KERNEL * kernel_ns);
+	if (fmin(busy, long_ns) >= LONG_KERNEL_PERIOD_NS &&
+	    snapshots_help(&rate->demand, kernel_ns))
+		return spaced_tick(&rate->demand, now_ns);
 	/* The ticks' periods are powers of two, and the factor picks the nearest. */
 	return tick_after(now_ns, M_SQRT2 * fmax(busy, fmin(quiet, QUIET_PERIOD_NS)));
 }

@@ -3,6 +3,9 @@
 
 #include <sys/param.h>
 
+/* A queue that has rested for less may work in bursts, and the gaps must not follow its state. */
+#define LASTING_REST_NS (5 * NS_PER_SECOND)
+
 /*
  * The samples on either side of a gap stand for half of it each. If the later one stood for all,
  * its weight would depend on its place in its slot, and work with the slots' rhythm be misjudged.
@@ -35,7 +38,8 @@ static struct sample_gap add_time(struct activity_times *times, enum activity ac
 	return gap;
 }
 
-static struct sample_gap follow_pace(struct sampled_queue *queue, enum activity activity,
+static struct sample_gap follow_pace(const struct queue_samples *samples,
+				     struct sampled_queue *queue, enum activity activity,
 				     struct sample_gap gap, uint64_t now)
 {
 	uint64_t packets = queue->progress.position / AQL_PACKET_BYTES;
@@ -44,7 +48,8 @@ static struct sample_gap follow_pace(struct sampled_queue *queue, enum activity 
 		pace_note(&queue->pace, packets, now);
 		return gap;
 	}
-	if (activity != ACTIVITY_UNREADABLE)
+	/* The guard may have kept us from reading the count of an evicted queue. */
+	if (activity != ACTIVITY_UNREADABLE && !samples->is_evicted)
 		gap = split_at(gap,
 			       pace_ran_ns(&queue->pace, packets, gap.before_ns + gap.after_ns));
 	pace_break(&queue->pace);
@@ -72,7 +77,7 @@ static void keep_sample(struct queue_samples *samples, struct sampled_queue *que
 	/* An evicted queue keeps its backlog, but runs nothing. */
 	if (samples->is_evicted && activity != ACTIVITY_UNREADABLE)
 		activity = ACTIVITY_IDLE;
-	gap = follow_pace(queue, activity, gap, now);
+	gap = follow_pace(samples, queue, activity, gap, now);
 	if (queue->times.latest == ACTIVITY_BUSY && queue->record.type != QUEUE_SDMA)
 		device->ran_ns = MAX(device->ran_ns, gap.before_ns ?: 1);
 	gap = add_time(&queue->times, activity, gap, queue->changed_ns == now);
@@ -98,6 +103,16 @@ static enum work_flow flow_of(const struct sampled_queue *queue)
 	return pace_is_even(&queue->pace) ? FLOW_EVEN : FLOW_IN_RESERVE;
 }
 
+void sampled_time_end(const struct sampled_time *time, struct sampled_device *device,
+		      const struct queue_ending *ending, uint64_t now_ns)
+{
+	uint64_t ran_ns =
+		pace_ran_ns(&ending->pace, ending->read_index, now_ns - time->last_sample_ns);
+
+	if (ending->has_indexes && pace_is_even(&ending->pace))
+		device->ran_ns = MAX(device->ran_ns, ran_ns ?: 1);
+}
+
 void sampled_time_add(struct sampled_time *time, struct queue_samples *samples,
 		      const struct sampled_queue *copies, size_t count, uint64_t now_ns)
 {
@@ -107,10 +122,8 @@ void sampled_time_add(struct sampled_time *time, struct queue_samples *samples,
 	bool changed = false, transition = false, has_work = false;
 
 	time->flow = FLOW_UNSURE;
-	hash_each(samples->devices, device) {
+	hash_each(samples->devices, device)
 		device->activity = device->copy_activity = ACTIVITY_UNREADABLE;
-		device->ran_ns = 0;
-	}
 	for (size_t i = 0; i < count; i++) {
 		struct sampled_queue *queue = hash_find(samples->queues, &copies[i].key);
 
@@ -118,7 +131,8 @@ void sampled_time_add(struct sampled_time *time, struct queue_samples *samples,
 			continue;
 		keep_sample(samples, queue, &copies[i], gap, now_ns);
 		changed |= queue->changed_ns == now_ns;
-		if (queue->progress.activity == ACTIVITY_IDLE)
+		if (queue->progress.activity == ACTIVITY_IDLE &&
+		    now_ns - queue->changed_ns > LASTING_REST_NS)
 			continue;
 		time->flow = has_work ? MIN(time->flow, flow_of(queue)) : flow_of(queue);
 		has_work = true;
@@ -129,6 +143,7 @@ void sampled_time_add(struct sampled_time *time, struct queue_samples *samples,
 		add_time(&device->times, device->activity,
 			 split_at(gap, device->ran_ns ?: gap.before_ns), changed);
 		add_time(&device->copy_times, device->copy_activity, gap, changed);
+		device->ran_ns = 0;
 	}
 	time->rate.demand = samples->demand;
 	sample_rate_note(&time->rate, now_ns, changed, transition);

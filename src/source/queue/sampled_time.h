@@ -6,11 +6,15 @@
 
 struct sampled_time {
 	struct sample_rate rate;
-	enum work_flow flow; /* The least sure of the queues that were not idle. */
+	enum work_flow flow; /* The least sure of the queues that have had work lately. */
 	uint64_t last_sample_ns;
 	uint64_t wait_ns; /* The caller sets this to the gap that it plans. */
 };
 
+/* For a queue that has gone since the last sample. sampled_time_add() follows, with the same time.
+ */
+void sampled_time_end(const struct sampled_time *time, struct sampled_device *device,
+		      const struct queue_ending *ending, uint64_t now_ns);
 /* `copies` are the queues as the sample has found them. Call it with the sampler's lock. */
 void sampled_time_add(struct sampled_time *time, struct queue_samples *samples,
 		      const struct sampled_queue *copies, size_t count, uint64_t now_ns);

@@ -104,13 +104,14 @@ static void free_ending(struct queue_samples *samples, struct queue_ending *endi
 }
 
 /* Called with the lock, and drops it meanwhile. */
-static void read_endings(struct queue_sampler *sampler)
+static void read_endings(struct queue_sampler *sampler, uint64_t now)
 {
 	struct queue_samples *samples = &sampler->samples;
 
 	for (struct queue_ending *ending; (ending = samples->endings);) {
 		struct sampled_device *device = hash_find(samples->devices, &ending->record.device);
 
+		sampled_time_end(&sampler->time, device, ending, now);
 		pthread_mutex_unlock(&sampler->lock);
 		counting_end(&sampler->counting, ending, device);
 		pthread_mutex_lock(&sampler->lock);
@@ -145,7 +146,7 @@ static uint64_t take_sample(struct work *work)
 	/* It has had no queues since the last sample, which is no gap in what we know. */
 	if (!sampler->copy_count)
 		sampler->time.last_sample_ns = now;
-	read_endings(sampler);
+	read_endings(sampler, now);
 	copy_queues(sampler);
 	for (size_t i = 0; i < sampler->copy_count; i++)
 		moment.busy_queues += sampler->copies[i].progress.backlog_bytes > 0;

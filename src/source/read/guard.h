@@ -51,6 +51,6 @@ bool guard_is_virtual_function(const struct guard *guard);
 /* Notes that a GRBM sample began at that time, and so has powered the graphics block. */
 void guard_note_sample(struct guard *guard, uint64_t began_ns);
 
-/* For reads of cu_occupancy that can wait. No waves double the pause, and some halve it. */
+/* For reads of cu_occupancy that can wait. The pause doubles at a 0, and otherwise halves. */
 bool guard_may_calibrate(const struct guard *guard, uint64_t now_ns);
 void guard_note_calibration(struct guard *guard, uint64_t now_ns, bool has_waves);

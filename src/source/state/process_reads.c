@@ -147,10 +147,13 @@ void process_reads_submit(struct tracker *tracker, struct work_batch *batch)
 			continue;
 		struct process_sample *latest = process_reader_take(process->reader);
 
-		if (is_unchanged_opener(tracker, process))
-			process->sample = latest;
-		else
+		if (!is_unchanged_opener(tracker, process)) {
 			submit(tracker, process, latest, batch);
+			continue;
+		}
+		process->sample = latest;
+		/* Its next read would give the mean over several intervals. */
+		process->cpu_seconds = process->cpu_percent = NAN;
 	}
 }
 

@@ -157,16 +157,17 @@ static void end_sampling(struct process *process, struct user_queue *queue,
 		struct queue_ending *ending = xcalloc(1, sizeof(*ending));
 
 		take_queue(queue, sampled);
-		hash_remove(samples->queues, sampled);
-		free(sampled);
 		*ending = (struct queue_ending){ .key = queue->key,
 						 .record = queue->sample.record,
 						 .has_indexes = event && event->has_indexes,
 						 .read_index = event ? event->read_index : 0,
 						 .write_index = event ? event->write_index : 0,
+						 .pace = sampled->pace,
 						 .tail = queues_take_tail(process,
 									  queue->key.seen_ns) };
 		LL_APPEND(samples->endings, ending);
+		hash_remove(samples->queues, sampled);
+		free(sampled);
 	}
 	queue_sampler_unlock(process->sampler);
 	queue_sampler_wake(process->sampler);
