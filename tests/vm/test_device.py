@@ -208,11 +208,12 @@ def test_registers_are_read_only_while_gfx_works(guest, register_reads):
                     )["gpus"]
     assert idle["grbm"] is None
 
-    def is_steady():
+    def is_at_most(rate):
         samples, seconds = samples_in(guest, 2)
-        return 0 < samples <= 5 * seconds + 1
+        return 0 < samples <= rate * seconds + 1
 
-    wait_for(is_steady, what="five samples a second")
+    wait_for(lambda: is_at_most(5), what="five samples a second")
+    wait_for(lambda: is_at_most(2.5), timeout=180, what="half as many under a steady load")
 
     stop(load)
     until(monitor, lambda s: not s["gpus"][0]["grbm"])

@@ -20,6 +20,8 @@ print(child, flush=True)
 for step in iter(input, ""):
     if step == "export":
         fcntl.ioctl(node, EXPORT, handle + bytes(8))
+    elif step == "grow":
+        fcntl.ioctl(node, GEM_CREATE, struct.pack("4Q", 16 << 20, 0, VRAM, 0))
     elif step == "close":
         os.close(node)
     print(flush=True)
@@ -32,6 +34,20 @@ def let_pass(monitor, seconds):
         seconds -= monitor.next()["interval_seconds"]
 
 
+def trace_calls(guest, monitor, call):
+    """What strace prints over some snapshots, and their number."""
+    tracer = guest.spawn(["strace", "-f", "-qq", "-o", "/tmp/calls", "-e", f"trace={call},write",
+                          "-p", monitor.process.pid])
+    for _ in range(5):
+        monitor.fresh()
+    tracer.signal(signal.SIGINT)
+    tracer.wait()
+    calls = guest.run(["cat", "/tmp/calls"]).stdout
+    snapshots = calls.count('write(1, "{\\"schema')
+    assert snapshots >= 5
+    return calls, snapshots
+
+
 @pytest.mark.without_btf
 @pytest.mark.parametrize("options, thrifty",
                          [([], True), (["--disable-hooks", "buffer_link"], False)])
@@ -42,15 +58,8 @@ def test_the_driver_is_not_asked_about_unchanged_memory(guest, options, thrifty)
     for load in loads:
         load.write("\n")
     let_pass(monitor, QUIET_SECONDS)
-    tracer = guest.spawn(["strace", "-f", "-qq", "-o", "/tmp/calls", "-e", "trace=openat,write",
-                          "-p", monitor.process.pid])
-    for _ in range(5):
-        last = monitor.fresh()
-    tracer.signal(signal.SIGINT)
-    tracer.wait()
-    calls = guest.run(["cat", "/tmp/calls"]).stdout
-    snapshots = calls.count('write(1, "{\\"schema')
-    assert snapshots >= 5
+    calls, snapshots = trace_calls(guest, monitor, "openat")
+    last = monitor.snapshots[-1]
     for file in (f'"{loads[0].pid}/fdinfo/', f'kfd/proc/{loads[1].pid}"'):
         assert (calls.count(file) < snapshots / 2) == thrifty, (file, snapshots)
     for load in loads:
@@ -85,14 +94,19 @@ def test_a_close_that_no_probe_sees_shows_in_the_end(guest):
     monitor.until(lambda snapshot: select(snapshot["processes"], pid=child))
 
 
-def test_a_gpu_that_was_only_enumerated_has_no_row(guest):
+def test_a_process_that_only_enumerated_a_gpu_has_no_row_and_is_seldom_read(guest):
     """Mesa's drivers make a few small buffers on each GPU that they list."""
-    monitor, everything = Monitor(guest), Monitor(guest, "--all")
+    monitor, everything = Monitor(guest, interval=0.3), Monitor(guest, "--all")
     holder = guest.spawn(["python3", "-S", "-c", HOLD_BUFFER.replace("32 << 20", "64 << 10")])
     holder.readline()
     assert everything.process_row(holder.pid)["allocations_total"] == 1
-    monitor.fresh()
+    calls, snapshots = trace_calls(guest, monitor, "pread64")
+    assert calls.count(f'"{holder.pid} (python3)') < snapshots / 2 <= calls.count('"1 (agent)')
     assert not monitor.seen("processes", pid=holder.pid)
+    holder.write("grow\n")
+    holder.readline()
+    row = monitor.process_row(holder.pid)
+    assert row["allocations_total"] == 2 and row["host_memory_bytes"] > 0
 
 
 def test_an_export_is_a_change(guest):
