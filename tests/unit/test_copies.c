@@ -5,10 +5,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "source/queue/counting.h"
 #include "source/queue/places.h"
 #include "source/queue/sdma_ring.h"
 #include "unit.h"
 #include "util/file.h"
+#include "util/hash.h"
 
 #define RING 0x100
 #define RING_BYTES 1024
@@ -216,6 +218,31 @@ TEST(mappings_tell_of_host_memory_that_kfd_did_not_allocate)
 	file_close(&self);
 }
 
+TEST(a_snapshot_leaves_a_copy_to_the_mappings_that_are_being_read)
+{
+	for (int has_ended = 0; has_ended < 2; has_ended++) {
+		struct queue_samples samples = { .wants_mappings = true };
+		struct sampled_device device = { 0 };
+		struct packet_record *record = xcalloc(1, sizeof(*record));
+
+		record->copy =
+			(struct finished_copy){ .from = (uintptr_t)&ring, .to = 4096, .bytes = 64 };
+		samples.copies = (struct packet_log){ record, 1, 1 };
+		hash_add(samples.devices, &device);
+		places_add_buffer(&samples.places, 4096, 4096, DEVICE_ID(0, -1), 10);
+		counting_settle_copies(&samples, UINT64_MAX, !has_ended);
+		int self = file_open_dir(AT_FDCWD, "/proc/self");
+
+		places_set_mappings(&samples.places, places_read_mappings(self));
+		samples.wants_mappings = false;
+		counting_settle_copies(&samples, UINT64_MAX, true);
+		assert_number(device.tally.copy_bytes[has_ended ? COPY_OTHER : COPY_TO_GPU], 64);
+		HASH_CLEAR(hh, samples.devices);
+		places_clear(&samples.places);
+		file_close(&self);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -227,6 +254,7 @@ int main(void)
 		RUN(buffers_give_the_direction),
 		RUN(a_pin_holds_for_its_copy_and_not_for_what_gets_its_addresses_later),
 		RUN(mappings_tell_of_host_memory_that_kfd_did_not_allocate),
+		RUN(a_snapshot_leaves_a_copy_to_the_mappings_that_are_being_read),
 	};
 
 	memory = (struct memory){ .fd = memfd_create("queue", 0), .size = RING + RING_BYTES };

@@ -104,7 +104,7 @@ static void take_dispatches(void *context, const struct finished_dispatch *finis
 	pthread_mutex_unlock(reading->counting->lock);
 }
 
-void counting_settle_copies(struct queue_samples *samples, uint64_t until_ns)
+void counting_settle_copies(struct queue_samples *samples, uint64_t until_ns, bool may_wait)
 {
 	struct packet_log *log = &samples->copies;
 	size_t count = 0;
@@ -116,6 +116,8 @@ void counting_settle_copies(struct queue_samples *samples, uint64_t until_ns)
 		enum copy_direction direction =
 			places_direction(&samples->places, copy->from, copy->to, record->after_ns);
 
+		if (direction == COPY_OTHER && samples->wants_mappings && may_wait)
+			break;
 		device->tally.copy_bytes[direction] += copy->bytes;
 		if (copy->is_past)
 			continue;
@@ -138,11 +140,11 @@ static void take_copy(void *context, const struct finished_copy *copy)
 	record.is_copy = true;
 	record.copy = *copy;
 	pthread_mutex_lock(counting->lock);
-	counting->wants_mappings =
-		counting->wants_mappings ||
+	samples->wants_mappings =
+		samples->wants_mappings ||
 		places_want_mappings(&samples->places, copy->from, copy->to, record.read_ns);
 	if (samples->copies.count == MAX_UNSETTLED_COPIES)
-		counting_settle_copies(samples, UINT64_MAX);
+		counting_settle_copies(samples, UINT64_MAX, false);
 	if (!copy->is_past || !samples->has_counted_past)
 		log_record(&samples->copies, &record, MAX_UNSETTLED_COPIES);
 	pthread_mutex_unlock(counting->lock);
@@ -323,12 +325,12 @@ void counting_end(struct counting *counting, const struct queue_ending *ending,
 
 void counting_read_mappings(struct counting *counting)
 {
-	if (!counting->wants_mappings)
+	if (!counting->samples->wants_mappings)
 		return;
 	struct mapped_places mapped = places_read_mappings(counting->space->thread);
 
-	counting->wants_mappings = false;
 	pthread_mutex_lock(counting->lock);
+	counting->samples->wants_mappings = false;
 	places_set_mappings(&counting->samples->places, mapped);
 	pthread_mutex_unlock(counting->lock);
 }

@@ -19,7 +19,6 @@ struct counting {
 	struct ring_reader *readers;
 	struct ring_budget budget;
 	size_t kept_packets; /* The readers have room for so many. */
-	bool wants_mappings;
 };
 
 /* What the sampler knows of the moment. */
@@ -46,5 +45,8 @@ uint64_t counting_due_ns(const struct counting *counting, uint64_t now_ns);
 bool counting_expects_burst(const struct counting *counting, struct queue_id key);
 void counting_clear(struct counting *counting);
 
-/* With the lock: finds the direction of the copies that were read by then, and counts them. */
-void counting_settle_copies(struct queue_samples *samples, uint64_t until_ns);
+/*
+ * With the lock: finds the direction of the copies that were read by then, and counts them. With
+ * `may_wait` it stops at one whose direction the mappings are about to tell.
+ */
+void counting_settle_copies(struct queue_samples *samples, uint64_t until_ns, bool may_wait);

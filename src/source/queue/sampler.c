@@ -163,7 +163,7 @@ static uint64_t take_sample(struct work *work)
 	sampled_time_add(&sampler->time, &sampler->samples, sampler->copies, sampler->copy_count,
 			 now);
 	kernels_poll(&sampler->samples.kernels, now);
-	counting_settle_copies(&sampler->samples, now - COPY_SETTLES_NS);
+	counting_settle_copies(&sampler->samples, now - COPY_SETTLES_NS, true);
 	pthread_mutex_unlock(&sampler->lock);
 	counting_read_mappings(&sampler->counting);
 	pthread_mutex_lock(&sampler->lock);

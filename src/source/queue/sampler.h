@@ -117,6 +117,7 @@ struct queue_samples {
 	struct packet_log copies;  /* Their direction is yet to be found. */
 	struct packet_log records; /* for a trace */
 	struct sample_demand demand;
+	bool wants_mappings; /* The worker is about to read them. Only it sets this. */
 	bool is_evicted, traces_dispatches, traces_copies;
 	bool has_counted_past; /* An earlier sampler has counted what its old queues did. */
 };

@@ -43,7 +43,7 @@ static const char *index_mode(const struct sampled_device *device)
 
 void rings_take(struct process *process, struct queue_samples *samples)
 {
-	counting_settle_copies(samples, UINT64_MAX);
+	counting_settle_copies(samples, UINT64_MAX, !process->ended);
 	kernels_poll(&samples->kernels, clock_now_ns());
 	hash_each(samples->devices, device) {
 		struct ring_totals *totals = &process_account(process, device->key)->rings;
