@@ -27,7 +27,7 @@ struct client {
 	char input[MAX_REQUEST_BYTES];
 	size_t input_size;
 	uint64_t deadline_ns; /* for its first request, and then 0 */
-	bool watches;
+	bool has_flushed, watches;
 	struct needs needs;
 	unsigned context_version; /* the hub's, when it last got the context */
 	double charged_seconds;
@@ -173,6 +173,10 @@ static bool print_past(struct client *client, const struct service_request *requ
 	struct period period = { request->since, request->until };
 	const char *context;
 
+	/* Users ask about what has just happened. Going from frame to frame waits for no disk. */
+	if (request->verb != SERVICE_FRAME || !client->has_flushed)
+		writer_flush(client->connection->hub->writer);
+	client->has_flushed = true;
 	if (request->verb == SERVICE_FRAME) {
 		struct snapshot *snapshot =
 			history_read_frame(client->reader, request->at, period, &context);
@@ -181,8 +185,6 @@ static bool print_past(struct client *client, const struct service_request *requ
 		print_snapshot(client, snapshot, context);
 		return is_found;
 	}
-	/* A job that has just ended is what a user asks about. */
-	writer_flush(client->connection->hub->writer);
 	if (request->verb == SERVICE_INDEX)
 		return history_print_index(client->reader, period, client->out);
 	return history_print_report(client->reader,

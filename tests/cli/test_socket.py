@@ -164,6 +164,14 @@ def test_no_side_door_shows_a_hidden_process(service, tmp_path):
         assert [row["kind"] for row in seen["events"]] == ["gpu_wake"]
 
 
+def test_the_history_has_the_frame_that_a_watcher_was_just_given(service, tmp_path):
+    """The history is committed every 5 s, so the last of these frames waits for that."""
+    service.start("--replay", recordings.write(tmp_path / "r", map(small_frame, range(4))))
+    last = small_frame(3)["timestamp"]
+    wait_for(lambda: json.loads(service.ask(b"watch")[0]).get("timestamp") == last)
+    assert json.loads(service.ask(b"frame at=2000000000")[0]).get("timestamp") == last
+
+
 def test_the_unit_opens_no_port():
     """The metrics would tell each local user what the socket keeps from them."""
     unit = (pathlib.Path(__file__).parents[2] / "packaging/amdbpftop.service").read_text()
