@@ -5,7 +5,7 @@ import argparse
 import json
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import meter
@@ -57,9 +57,9 @@ class Bench:
         load.write("\n")
         return load
 
-    def load_both_jobs(self) -> None:
+    def load_both_jobs(self, rocm_options: Sequence[object] = ("--depth", 4)) -> None:
         self.load(*GRAPHICS, *FOR_EVER)
-        self.load(*ROCM, "--depth", 4, *FOR_EVER)
+        self.load(*ROCM, *rocm_options, *FOR_EVER)
 
     def start(self, *tools: Tool) -> list[Process]:
         processes = []
@@ -104,8 +104,7 @@ class Bench:
         """These ROCm jobs need more samples than one that keeps an even pace."""
         for scene, *options in (("has kernels of 0.1 s", "--busy-us", 100000, "--depth", 4),
                                 ("rests between its kernels", "--idle-us", 40000)):
-            self.load(*GRAPHICS, *FOR_EVER)
-            self.load(*ROCM, *options, *FOR_EVER)
+            self.load_both_jobs(options)
             both = self.start(ours(), self.nvtop)
             self.beside_nvtop(f"a graphics job and a ROCm job that {scene}", both)
             self.guest.clean_up()

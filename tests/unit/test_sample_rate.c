@@ -114,8 +114,7 @@ static struct spacing beside_snapshots(uint64_t kernel_ns, uint64_t interval_ns,
 
 		now = tick < snapshot ? tick : snapshot;
 		assert_false(sample_gap_is_long(now - before, tick - before));
-		/* The waiting kernel covers a gap, so the queue cannot run empty unseen.
-		 */
+		/* The waiting kernel covers a gap, so the queue cannot run empty unseen. */
 		assert_true(now - before <= kernel_ns || kernel_ns < NS_PER_SECOND);
 		sample_rate_note(&rate, now,
 				 (now + 1234567) / kernel_ns != (before + 1234567) / kernel_ns,

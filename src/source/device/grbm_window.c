@@ -20,6 +20,11 @@ static uint64_t newest_ns(const struct grbm_window *window)
 	return window->count ? window->times_ns[(window->count - 1) % GRBM_WINDOW_SAMPLES] : 0;
 }
 
+static bool is_steady(const struct grbm_window *window)
+{
+	return window->noted_ns >= window->load_ns + USUAL_SPAN_NS;
+}
+
 /* A block that was always or never busy has changed, so the work has, whatever its load says. */
 static bool is_new_work(const struct grbm_window *window, struct grbm_sample sample)
 {
@@ -36,10 +41,8 @@ void grbm_window_add(struct grbm_window *window, struct grbm_sample sample, uint
 {
 	if (now_ns - newest_ns(window) > MAX_GAP_NS)
 		window->count = 0;
-	if (window->is_steady && is_new_work(window, sample)) {
-		window->is_steady = false;
+	if (is_steady(window) && is_new_work(window, sample))
 		window->load_ns = now_ns;
-	}
 	size_t slot = window->count++ % GRBM_WINDOW_SAMPLES;
 
 	window->samples[slot] = sample;
@@ -58,7 +61,7 @@ static bool is_same_load(const struct gpu_load *before, const struct gpu_load *n
 
 bool grbm_window_note_load(struct grbm_window *window, const struct gpu_load *load, uint64_t now_ns)
 {
-	bool was_steady = window->is_steady;
+	bool was_steady = is_steady(window);
 
 	/* A long interval has its own samples, and each that is left out makes it rougher. */
 	if (now_ns - window->noted_ns >= USUAL_SPAN_NS || !is_same_load(&window->load, load)) {
@@ -66,8 +69,7 @@ bool grbm_window_note_load(struct grbm_window *window, const struct gpu_load *lo
 		window->load_ns = now_ns;
 	}
 	window->noted_ns = now_ns;
-	window->is_steady = now_ns - window->load_ns >= USUAL_SPAN_NS;
-	return was_steady && !window->is_steady;
+	return was_steady && !is_steady(window);
 }
 
 uint64_t grbm_window_next_ns(const struct grbm_window *window, uint64_t now_ns)
@@ -79,7 +81,7 @@ uint64_t grbm_window_next_ns(const struct grbm_window *window, uint64_t now_ns)
 		return tick_after(now_ns, USUAL_PERIOD_NS);
 	if (window->count < GRBM_WINDOW_SAMPLES)
 		return tick_after(now_ns, FILLING_PERIOD_NS);
-	if (window->is_steady && now_ns - window->noted_ns < USUAL_SPAN_NS)
+	if (is_steady(window) && now_ns - window->noted_ns < USUAL_SPAN_NS)
 		return tick_after(now_ns, STEADY_PERIOD_NS);
 	return tick_after(now_ns, span_ns > USUAL_SPAN_NS ? FILLING_PERIOD_NS : USUAL_PERIOD_NS);
 }

@@ -32,7 +32,6 @@ struct grbm_window {
 	uint64_t count;
 	struct gpu_load load; /* It has stayed near this since `load_ns`. */
 	uint64_t load_ns, noted_ns;
-	bool is_steady;
 };
 
 void grbm_window_add(struct grbm_window *window, struct grbm_sample sample, uint64_t now_ns);

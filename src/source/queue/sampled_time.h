@@ -11,8 +11,7 @@ struct sampled_time {
 	uint64_t wait_ns; /* The caller sets this to the gap that it plans. */
 };
 
-/* For a queue that has gone since the last sample. sampled_time_add() follows, with the same time.
- */
+/* For a queue that has gone. Call sampled_time_add() next, with the same time. */
 void sampled_time_end(const struct sampled_time *time, struct sampled_device *device,
 		      const struct queue_ending *ending, uint64_t now_ns);
 /* `copies` are the queues as the sample has found them. Call it with the sampler's lock. */
