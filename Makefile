@@ -24,7 +24,7 @@ BPF_OPTIONS = -target bpf -mcpu=v2 -D__TARGET_ARCH_$(BPF_ARCH) -O2 -g -Wall -Wex
 LEFT_OUT :=
 OPTIONAL_LIBS :=
 OPTIONAL_PARTS :=
-include $(wildcard src/*/part.mk)
+include src/http/part.mk src/analyze/part.mk
 
 SOURCES := $(filter-out $(LEFT_OUT),$(sort $(shell find src -name '*.c')))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
