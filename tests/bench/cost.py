@@ -39,6 +39,12 @@ def ours(*options: str) -> Tool:
     return Tool(["amdbpftop", *options], "attaching", "_job")
 
 
+def warmed(measure: Callable[[], float]) -> float:
+    """The first run after probes have come or gone is up to 40% slower, so it is left out."""
+    measure()
+    return measure()
+
+
 def report(measure: str, figures: str, ratio: float | None = None, most: float = 0) -> None:
     verdict = "" if ratio is None else f"{ratio:.3g}"
     if ratio is not None and most:
@@ -166,16 +172,17 @@ class Bench:
                f"{theirs:.1f}", (on - off) / theirs, 1)
 
     def allocation_us(self) -> float:
+        time.sleep(1)  # Runs with no pause between them get up to 8 times slower, also unwatched.
         return float(json.loads(self.guest.run(["alloc_timer"], 600).stdout)
                      ["tenth_percentile_ns"]) / 1e3
 
     def watched_and_not(self, measure: Callable[[], float]) -> tuple[list[float], list[float]]:
         watched, alone = [], []
         for _ in range(ROUNDS):
-            alone.append(measure())
+            alone.append(warmed(measure))
             monitor = self.guest.spawn(["amdbpftop", "--json"])
             monitor.read_json(timeout=300)
-            watched.append(measure())
+            watched.append(warmed(measure))
             self.end(monitor)
         return watched, alone
 
@@ -197,9 +204,10 @@ class Bench:
 
     def probe_round(self) -> tuple[float, float, dict[str, meter.Program]]:
         """The probes' time for a job, a submission's with no monitor, and the programs."""
-        alone = self.submission_us()
+        alone = warmed(self.submission_us)
         monitor = self.guest.spawn(["amdbpftop", "--json"])
         monitor.read_json(timeout=300)
+        self.submission_us()
         self.guest.run("echo 1 > /proc/sys/kernel/bpf_stats_enabled")
         self.submission_us()
         self.guest.run("echo 0 > /proc/sys/kernel/bpf_stats_enabled")

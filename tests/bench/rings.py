@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from cost import SECOND_CPU, report
+from cost import SECOND_CPU, report, warmed
 from harness.guest import Guest
 from harness.instance import Instance, build
 from monitor import Monitor, run_loads, select, start_load
@@ -65,12 +65,11 @@ def speed(guest: Guest) -> None:
         done = json.loads(guest.run(["ring_load", "--seconds", 2, "--busy-us", 0], 300).stdout)
         return float(done["dispatches"] / done["elapsed_ns"] * 1e9)
 
-    rate()  # The first run is slow, and would pass for noise.
     watched, alone = [], []
     for _ in range(ROUNDS):
-        alone.append(rate())
+        alone.append(warmed(rate))
         monitor = Monitor(guest, interval=1)
-        watched.append(rate())
+        watched.append(warmed(rate))
         monitor.stop()
         guest.run("while pgrep -x amdbpftop; do sleep 1; done", 300)
     base = statistics.median(alone)
