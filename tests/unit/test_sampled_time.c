@@ -92,7 +92,7 @@ static void sample(struct process *process, const struct job *job, uint64_t star
 					       .pace = queue->pace };
 
 		HASH_CLEAR(hh, process->samples.queues);
-		sampled_time_end(&process->time, &process->device, &ending, now);
+		sampled_time_end(&process->time, &process->samples, &ending, now);
 	}
 	sampled_time_add(&process->time, &process->samples, copies, 1 + !!job->beside, now);
 }
@@ -196,6 +196,38 @@ TEST(an_eviction_or_the_end_of_the_queue_loses_no_time)
 		    1);
 }
 
+/* The queue was busy at the last sample, 100 ms before the next was due. */
+static struct activity_times end_after(uint64_t gap_ns, struct kernel *kernel)
+{
+	struct process process = { .device.times.latest = ACTIVITY_BUSY, .time.wait_ns = 100 * MS };
+	struct queue_ending ending = { .has_indexes = true, .kernel_object = kernel->key };
+
+	hash_add(process.samples.devices, &process.device);
+	hash_add(process.samples.kernels.table, kernel);
+	sampled_time_end(&process.time, &process.samples, &ending, gap_ns);
+	sampled_time_add(&process.time, &process.samples, NULL, 0, gap_ns);
+	HASH_CLEAR(hh, process.samples.kernels.table);
+	HASH_CLEAR(hh, process.samples.devices);
+	return process.device.times;
+}
+
+TEST(the_last_kernel_gets_the_time_that_its_gpu_does_as_the_queue_ends)
+{
+	struct kernel kernel = { .key = 0x1000 };
+
+	assert_int_equal(end_after(80 * MS, &kernel).ns[ACTIVITY_BUSY], 40 * MS);
+	assert_int_equal(kernel.seen_ns, 40 * MS);
+}
+
+TEST(a_queue_that_ends_while_the_monitor_is_stopped_leaves_that_time_unseen)
+{
+	struct kernel kernel = { .key = 0x1000 };
+	struct activity_times times = end_after(30 * NS_PER_SECOND, &kernel);
+
+	assert_int_equal(times.unseen_ns, 30 * NS_PER_SECOND);
+	assert_int_equal(times.ns[ACTIVITY_BUSY] + kernel.seen_ns, 0);
+}
+
 /* It shares the GPU with the even one, and so does not change the process's activity. */
 TEST(a_queue_that_works_in_bursts_is_not_misjudged_beside_an_even_one)
 {
@@ -250,6 +282,8 @@ int main(void)
 		RUN(the_views_demand_reaches_the_rate),
 		RUN(the_count_places_the_end_of_even_work_better_than_twice_the_samples),
 		RUN(an_eviction_or_the_end_of_the_queue_loses_no_time),
+		RUN(the_last_kernel_gets_the_time_that_its_gpu_does_as_the_queue_ends),
+		RUN(a_queue_that_ends_while_the_monitor_is_stopped_leaves_that_time_unseen),
 		RUN(a_queue_that_works_in_bursts_is_not_misjudged_beside_an_even_one),
 		RUN(rests_between_even_stretches_keep_the_estimate_within_its_bound),
 		RUN(a_pace_starts_again_when_the_count_stalls_or_goes_back),

@@ -56,14 +56,18 @@ static struct sample_gap follow_pace(const struct queue_samples *samples,
 	return gap;
 }
 
+uint64_t sampled_time_kernel(const struct sampled_queue *queue)
+{
+	return queue->times.latest == ACTIVITY_BUSY ? queue->progress.running.kernel_object : 0;
+}
+
 static void keep_sample(struct queue_samples *samples, struct sampled_queue *queue,
 			const struct sampled_queue *copy, struct sample_gap gap, uint64_t now)
 {
 	const struct progress *sample = &copy->progress;
 	struct sampled_device *device = hash_find(samples->devices, &queue->record.device);
 	enum activity activity = sample->activity;
-	uint64_t ran_before =
-		queue->times.latest == ACTIVITY_BUSY ? queue->progress.running.kernel_object : 0;
+	uint64_t ran_before = sampled_time_kernel(queue);
 
 	if (sample->moved || activity != queue->progress.activity)
 		queue->changed_ns = now;
@@ -103,14 +107,19 @@ static enum work_flow flow_of(const struct sampled_queue *queue)
 	return pace_is_even(&queue->pace) ? FLOW_EVEN : FLOW_IN_RESERVE;
 }
 
-void sampled_time_end(const struct sampled_time *time, struct sampled_device *device,
+void sampled_time_end(struct sampled_time *time, struct queue_samples *samples,
 		      const struct queue_ending *ending, uint64_t now_ns)
 {
-	uint64_t ran_ns =
-		pace_ran_ns(&ending->pace, ending->read_index, now_ns - time->last_sample_ns);
+	struct sampled_device *device = hash_find(samples->devices, &ending->record.device);
+	uint64_t gap_ns = now_ns - time->last_sample_ns, ran_ns = gap_ns / 2;
 
-	if (ending->has_indexes && pace_is_even(&ending->pace))
+	time->has_ending = true;
+	if (ending->has_indexes && pace_is_even(&ending->pace)) {
+		ran_ns = pace_ran_ns(&ending->pace, ending->read_index, gap_ns);
 		device->ran_ns = MAX(device->ran_ns, ran_ns ?: 1);
+	}
+	if (!sample_gap_is_long(gap_ns, time->wait_ns))
+		kernels_add_time(&samples->kernels, ending->kernel_object, ran_ns);
 }
 
 void sampled_time_add(struct sampled_time *time, struct queue_samples *samples,
@@ -119,8 +128,9 @@ void sampled_time_add(struct sampled_time *time, struct queue_samples *samples,
 	uint64_t gap_ns = now_ns - time->last_sample_ns;
 	struct sample_gap gap = { gap_ns / 2, gap_ns / 2,
 				  sample_gap_is_long(gap_ns, time->wait_ns) };
-	bool changed = false, transition = false, has_work = false;
+	bool changed = time->has_ending, transition = false, has_work = false;
 
+	time->has_ending = false;
 	time->flow = FLOW_UNSURE;
 	hash_each(samples->devices, device)
 		device->activity = device->copy_activity = ACTIVITY_UNREADABLE;

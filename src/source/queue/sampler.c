@@ -111,7 +111,7 @@ static void read_endings(struct queue_sampler *sampler, uint64_t now)
 	for (struct queue_ending *ending; (ending = samples->endings);) {
 		struct sampled_device *device = hash_find(samples->devices, &ending->record.device);
 
-		sampled_time_end(&sampler->time, device, ending, now);
+		sampled_time_end(&sampler->time, samples, ending, now);
 		pthread_mutex_unlock(&sampler->lock);
 		counting_end(&sampler->counting, ending, device);
 		pthread_mutex_lock(&sampler->lock);

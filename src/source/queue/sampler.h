@@ -103,6 +103,7 @@ struct queue_ending {
 	struct queue_record record;
 	bool has_indexes;
 	uint64_t read_index, write_index;
+	uint64_t kernel_object; /* It was running at the last sample. */
 	struct pace pace;
 	struct ring_tail tail;
 };

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <utlist.h>
 
+#include "source/queue/sampled_time.h"
+
 /* The map, sysfs and the events are each a moment behind the others. */
 #define TIMES_MISSING_TO_END 3
 
@@ -162,6 +164,7 @@ static void end_sampling(struct process *process, struct user_queue *queue,
 						 .has_indexes = event && event->has_indexes,
 						 .read_index = event ? event->read_index : 0,
 						 .write_index = event ? event->write_index : 0,
+						 .kernel_object = sampled_time_kernel(sampled),
 						 .pace = sampled->pace,
 						 .tail = queues_take_tail(process,
 									  queue->key.seen_ns) };
