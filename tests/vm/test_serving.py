@@ -98,11 +98,12 @@ def test_prometheus_counts_a_job_and_its_hours(guest, tmp_path):
 
 def start_service(guest, options):
     """The guest's init is not systemd, so a user manager of root's applies the unit."""
+    # Each needs a new cgroup, since the controllers that the last one enabled keep it out.
     return guest.spawn(["unshare", "--mount", "sh", "-ec", """
         mount -t tmpfs -o mode=755 tmpfs /var/lib
         export XDG_CONFIG_HOME=/var/lib XDG_STATE_HOME=/var/lib
-        mkdir -p /run/systemd/system /run/units/amdbpftop.service.d /sys/fs/cgroup/manager
-        echo $$ > /sys/fs/cgroup/manager/cgroup.procs
+        mkdir -p /run/systemd/system /run/units/amdbpftop.service.d /sys/fs/cgroup/manager$$
+        echo $$ > /sys/fs/cgroup/manager$$/cgroup.procs
         cp packaging/amdbpftop.service /run/units
         printf %s "$0" > /run/units/amdbpftop.service.d/test.conf
         export SYSTEMD_UNIT_PATH=/run/units XDG_RUNTIME_DIR=/run
