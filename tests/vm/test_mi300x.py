@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """What only an MI300X has: partitions, dies, an energy counter and demand paging."""
 import contextlib
+import re
 import signal
 
 import pytest
@@ -50,7 +51,13 @@ def check_sensors_and_energy(guest, monitor):
     assert last["metrics"]["temperature_mem_celsius"] == 71
 
 
+def emitted_fences(guest):
+    text = guest.run(f"cat /sys/kernel/debug/dri/{guest.gpus[0].pci}/amdgpu_fence_info").stdout
+    return set(re.findall(r"\((comp_\S+)\) ---\n.*\nLast emitted +(\w+)", text))
+
+
 def check_every_compute_ring(guest, monitor):
+    before = emitted_fences(guest)
     load = start_load(guest, "drm_load", "--engine", "compute", "--threads", 16, "--rings", 8,
                       "--jobs", 256, "--busy-us", 1_000_000)
     (report,) = run_loads(load)
@@ -64,7 +71,10 @@ def check_every_compute_ring(guest, monitor):
                         "--jobs", 16, "--busy-us", 1_000_000, "--high-priority")
     run_loads(urgent)
     rings += select(monitor.fresh()["histograms"], pid=urgent.pid, measure="run")
-    assert len({ring["ring"] for ring in rings}) == 64
+    # The scheduler picks the rings, and may leave one out if another has become free meanwhile.
+    used = {name for name, _ in emitted_fences(guest) - before}
+    assert {ring["ring"] for ring in rings} == used
+    assert len(before) == 64 and len(used) > 56
 
 
 def check_a_job_on_each_of_several_partitions(guest, monitor):
