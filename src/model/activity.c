@@ -64,8 +64,8 @@ static const struct field histogram_fields[] = {
 	F(measure, TEXT, NONE, "MEASURE", "wait (until the job starts to run), run, or latency (both)", .width = 7, .priority = 1),
 	F(count_total, COUNTER, NONE, "JOBS", "Jobs measured", .width = 7, .priority = 1),
 	F(seconds_total, COUNTER, SECONDS, "SUM", "Their sum", .width = 7, .priority = 4),
-	F(p50_seconds, GAUGE, SECONDS, "P50", "Upper edge of the bucket with the median", .width = 7, .priority = 1),
-	F(p99_seconds, GAUGE, SECONDS, "P99", "Upper edge of the bucket with the 99th percentile", .width = 7, .priority = 1),
+	F(p50_seconds, GAUGE, SECONDS, "P50", "Upper edge of the bucket with the median, or the maximum if that is less", .width = 7, .priority = 1),
+	F(p99_seconds, GAUGE, SECONDS, "P99", "Upper edge of the bucket with the 99th percentile, or the maximum if that is less", .width = 7, .priority = 1),
 	F(max_seconds, GAUGE, SECONDS, "MAX", "The longest", .width = 7, .priority = 1),
 	F(buckets, ROWS, NONE, "BUCKETS", "The buckets that are not empty", .nested = &bucket_table),
 };

@@ -253,7 +253,9 @@ def test_histograms_and_ioctls(guest):
     assert run["ring"] == wait["ring"] and run["ring"].startswith(guest.facts.gfx_ring or "comp_")
     assert run["count_total"] == wait["count_total"] == 30 == \
         sum(bucket["count"] for bucket in run["buckets"])
-    assert run["p50_seconds"] == 0.065536  # the first power of two above 40,000 microseconds
+    # That is the first power of two above 40,000 microseconds.
+    assert 0.039 < run["p50_seconds"] == min(0.065536, run["max_seconds"])
+    assert run["p99_seconds"] == run["max_seconds"]  # of so few jobs
     assert run["seconds_total"] == pytest.approx(row[guest.facts.time_key])
     assert wait["seconds_total"] == pytest.approx(row["queue_wait_seconds_total"])
     assert wait["p50_seconds"] > run["p50_seconds"]  # four jobs wait behind the two on the ring

@@ -39,9 +39,9 @@ static struct histogram_row *add_histogram(struct snapshot *snapshot,
 	row->measure = measure_names[measure];
 	row->count_total = count;
 	row->seconds_total = histogram->sum_ns[measure] / 1e9;
-	row->p50_seconds = percentile_seconds(buckets, count, 0.5);
-	row->p99_seconds = percentile_seconds(buckets, count, 0.99);
 	row->max_seconds = histogram->max_ns[measure] / 1e9;
+	row->p50_seconds = fmin(percentile_seconds(buckets, count, 0.5), row->max_seconds);
+	row->p99_seconds = fmin(percentile_seconds(buckets, count, 0.99), row->max_seconds);
 	for (int i = 0; i < HISTOGRAM_BUCKETS; i++)
 		if (buckets[i])
 			*(struct bucket_row *)rows_add(&snapshot->arena, &row->buckets.any,
