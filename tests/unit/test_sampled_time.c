@@ -197,10 +197,14 @@ TEST(an_eviction_or_the_end_of_the_queue_loses_no_time)
 }
 
 /* The queue was busy at the last sample, 100 ms before the next was due. */
-static struct activity_times end_after(uint64_t gap_ns, struct kernel *kernel)
+static struct activity_times end_after(uint64_t gap_ns, struct kernel *kernel,
+				       uint64_t packets_left, bool lags)
 {
-	struct process process = { .device.times.latest = ACTIVITY_BUSY, .time.wait_ns = 100 * MS };
-	struct queue_ending ending = { .has_indexes = true, .kernel_object = kernel->key };
+	struct process process = { .device = { .times.latest = ACTIVITY_BUSY, .lags = lags },
+				   .time.wait_ns = 100 * MS };
+	struct queue_ending ending = { .has_indexes = true,
+				       .write_index = packets_left,
+				       .kernel_object = kernel->key };
 
 	hash_add(process.samples.devices, &process.device);
 	hash_add(process.samples.kernels.table, kernel);
@@ -215,14 +219,29 @@ TEST(the_last_kernel_gets_the_time_that_its_gpu_does_as_the_queue_ends)
 {
 	struct kernel kernel = { .key = 0x1000 };
 
-	assert_int_equal(end_after(80 * MS, &kernel).ns[ACTIVITY_BUSY], 40 * MS);
+	assert_int_equal(end_after(80 * MS, &kernel, 0, false).ns[ACTIVITY_BUSY], 40 * MS);
 	assert_int_equal(kernel.seen_ns, 40 * MS);
+}
+
+TEST(a_job_that_is_killed_at_work_was_busy_to_its_end)
+{
+	struct kernel kernel = { .key = 0x1000 };
+
+	assert_int_equal(end_after(80 * MS, &kernel, 2, false).ns[ACTIVITY_BUSY], 80 * MS);
+	assert_int_equal(kernel.seen_ns, 80 * MS);
+}
+
+TEST(packets_behind_a_lagging_index_do_not_show_that_it_was)
+{
+	struct kernel kernel = { .key = 0x1000 };
+
+	assert_int_equal(end_after(80 * MS, &kernel, 2, true).ns[ACTIVITY_BUSY], 40 * MS);
 }
 
 TEST(a_queue_that_ends_while_the_monitor_is_stopped_leaves_that_time_unseen)
 {
 	struct kernel kernel = { .key = 0x1000 };
-	struct activity_times times = end_after(30 * NS_PER_SECOND, &kernel);
+	struct activity_times times = end_after(30 * NS_PER_SECOND, &kernel, 2, false);
 
 	assert_int_equal(times.unseen_ns, 30 * NS_PER_SECOND);
 	assert_int_equal(times.ns[ACTIVITY_BUSY] + kernel.seen_ns, 0);
@@ -283,6 +302,8 @@ int main(void)
 		RUN(the_count_places_the_end_of_even_work_better_than_twice_the_samples),
 		RUN(an_eviction_or_the_end_of_the_queue_loses_no_time),
 		RUN(the_last_kernel_gets_the_time_that_its_gpu_does_as_the_queue_ends),
+		RUN(a_job_that_is_killed_at_work_was_busy_to_its_end),
+		RUN(packets_behind_a_lagging_index_do_not_show_that_it_was),
 		RUN(a_queue_that_ends_while_the_monitor_is_stopped_leaves_that_time_unseen),
 		RUN(a_queue_that_works_in_bursts_is_not_misjudged_beside_an_even_one),
 		RUN(rests_between_even_stretches_keep_the_estimate_within_its_bound),

@@ -107,6 +107,14 @@ static enum work_flow flow_of(const struct sampled_queue *queue)
 	return pace_is_even(&queue->pace) ? FLOW_EVEN : FLOW_IN_RESERVE;
 }
 
+/* As when its job is killed. Behind an index that lags, the packets may be long done. */
+static bool ends_at_work(const struct queue_samples *samples, const struct sampled_device *device,
+			 const struct queue_ending *ending)
+{
+	return ending->kernel_object && ending->has_indexes &&
+	       ending->write_index > ending->read_index && !device->lags && !samples->is_evicted;
+}
+
 void sampled_time_end(struct sampled_time *time, struct queue_samples *samples,
 		      const struct queue_ending *ending, uint64_t now_ns)
 {
@@ -117,6 +125,9 @@ void sampled_time_end(struct sampled_time *time, struct queue_samples *samples,
 	if (ending->has_indexes && pace_is_even(&ending->pace)) {
 		ran_ns = pace_ran_ns(&ending->pace, ending->read_index, gap_ns);
 		device->ran_ns = MAX(device->ran_ns, ran_ns ?: 1);
+	} else if (ends_at_work(samples, device, ending)) {
+		ran_ns = gap_ns;
+		device->ran_ns = gap_ns;
 	}
 	if (!sample_gap_is_long(gap_ns, time->wait_ns))
 		kernels_add_time(&samples->kernels, ending->kernel_object, ran_ns);
